@@ -1,0 +1,96 @@
+/** Compiles native/ on first use, into a cache keyed by the sources, the compiler and the flags. */
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const nativeRoot: string = fileURLToPath(new URL("../native", import.meta.url));
+
+/** One shared library or program. */
+export interface Target {
+  /** The file to make, such as `libweft.so`. A name that does not end in `.so` makes a program. */
+  name: string;
+  /** C files, or folders of them: absolute, or relative to native/. */
+  sources: string[];
+  /** Flags that follow the sources, such as `-lxdp`. */
+  flags?: string[];
+  /** The Debian package for each header that may be missing. */
+  packages?: Record<string, string>;
+}
+
+// Fused multiply-add would make results differ between machines, and from V8.
+export const commonFlags: string[] = ["-std=gnu11", "-D_GNU_SOURCE", "-O2", "-g", "-ffp-contract=off", "-pthread"];
+
+export function cacheFolder(): string {
+  const { env } = Deno;
+  return env.get("WEFT_CACHE") || join(env.get("XDG_CACHE_HOME") || join(env.get("HOME") ?? ".", ".cache"), "weft");
+}
+
+/** The full path of a program, also in the sbin folders that an ordinary user's PATH leaves out. */
+export function findProgram(name: string): string | undefined {
+  const folders = name.includes("/") ? [""] : [...(Deno.env.get("PATH") ?? "").split(":"), "/usr/sbin", "/sbin"];
+  return folders.map((folder) => join(folder, name)).find((path) => stat(path)?.isFile);
+}
+
+function stat(path: string): Deno.FileInfo | undefined {
+  try {
+    return Deno.statSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The files under `path` whose names end in `suffix`, in a fixed order. */
+export function filesUnder(path: string, suffix: string): string[] {
+  if (Deno.statSync(path).isFile) return [path];
+  return [...Deno.readDirSync(path)]
+    .filter((entry) => entry.isDirectory || entry.name.endsWith(suffix))
+    .flatMap((entry) => filesUnder(join(path, entry.name), suffix))
+    .sort();
+}
+
+/** Returns the path of the built target. `CC` names the compiler, and `WEFT_CFLAGS` adds flags. */
+export async function build(target: Target, compilerName: string = Deno.env.get("CC") || "cc"): Promise<string> {
+  const compiler = findProgram(compilerName);
+  if (!compiler) {
+    throw new Error(`Weft builds its engine with "${compilerName}", which is not on PATH. Run: apt-get install gcc`);
+  }
+  const sources = target.sources.flatMap((path) =>
+    filesUnder(path.startsWith("/") ? path : join(nativeRoot, path), ".c")
+  );
+  const flags = [
+    ...commonFlags,
+    ...target.name.endsWith(".so") ? ["-shared", "-fPIC", "-fvisibility=hidden"] : [],
+    ...target.flags ?? [],
+    ...Deno.env.get("WEFT_CFLAGS")?.match(/\S+/g) ?? [],
+  ];
+  const { size, mtime } = Deno.statSync(compiler);
+  const key = createHash("sha256").update(JSON.stringify([Deno.build.arch, compiler, size, mtime, flags]));
+  for (const file of [...sources, ...filesUnder(nativeRoot, ".h")]) key.update(Deno.readFileSync(file));
+  const output = join(cacheFolder(), `${key.digest("hex").slice(0, 20)}-${target.name}`);
+  if (!stat(output)) await compile(compiler, ["-I", nativeRoot, ...sources, ...flags], output, target);
+  return output;
+}
+
+async function compile(compiler: string, args: string[], output: string, target: Target): Promise<void> {
+  try {
+    await Deno.mkdir(cacheFolder(), { recursive: true, mode: 0o700 });
+  } catch (cause) {
+    throw new Error(`Cannot make the build cache ${cacheFolder()}. Set WEFT_CACHE to a folder you can write.`, {
+      cause,
+    });
+  }
+  // Two first uses may build at once, so each renames a finished file into place.
+  const partial = `${output}.${crypto.randomUUID()}`;
+  const { success, stderr } = await new Deno.Command(compiler, { args: [...args, "-o", partial] }).output();
+  if (success) return await Deno.rename(partial, output);
+  const log = new TextDecoder().decode(stderr);
+  const packages = { "stdlib.h": "libc6-dev", ...target.packages };
+  const missing = Object.entries(packages).find(([header]) =>
+    log.includes(`${header}: No such file`) || log.includes(`'${header}' file not found`)
+  );
+  throw new Error(
+    missing
+      ? `Building ${target.name} needs <${missing[0]}>. Run: apt-get install ${missing[1]}`
+      : `Building ${target.name} failed:\n${log}`,
+  );
+}

@@ -1,0 +1,35 @@
+/**
+ * Selective recovery: only what is missing is sent again. Units: seconds.
+ *
+ * The round trip is smoothed as in RFC 6298, and the wait for a gap adapts to reordering in the spirit of RFC 8985.
+ */
+import { type Ack, Recovery, type Reordering } from "../policy.ts";
+
+export class Selective extends Recovery {
+  smoothed = 0;
+  variation = 0;
+
+  override onStart(): void {
+    const { baseRtt, chunk, lineRate } = this.connection;
+    this.smoothed = baseRtt + chunk / lineRate;
+    this.variation = this.smoothed / 2;
+    this.reorderWindow = baseRtt / 4;
+    this.#setTimers();
+  }
+
+  override onAck(ack: Ack): void {
+    const sample = ack.rtt + ack.hostDelay;
+    this.variation += (Math.abs(sample - this.smoothed) - this.variation) / 4;
+    this.smoothed += (sample - this.smoothed) / 8;
+    this.#setTimers();
+  }
+
+  override onReordering({ lateness }: Reordering): void {
+    this.reorderWindow = Math.max(this.reorderWindow, Math.min(1.5 * lateness, this.timeout));
+  }
+
+  #setTimers(): void {
+    this.probeAfter = this.smoothed + Math.max(4 * this.variation, this.smoothed / 2);
+    this.timeout = 3 * this.probeAfter;
+  }
+}
