@@ -1,0 +1,123 @@
+/** Builds and opens the AF_XDP driver, which is a library of its own because it needs libxdp. */
+import { fileURLToPath } from "node:url";
+import { WeftError } from "../runtime/errors.ts";
+import { build, findProgram, type Target } from "./build.ts";
+import { nextHopFinder } from "./xdp_route.ts";
+
+export const xdpTarget: Target = {
+  name: "libweft_xdp.so",
+  sources: ["drivers/xdp"],
+  flags: ["-lxdp", "-lbpf"],
+  packages: {
+    "xdp/xsk.h": "libxdp-dev",
+    "bpf/bpf.h": "libxdp-dev", // It brings libbpf-dev, which alone would leave the next header missing.
+    "bpf/libbpf.h": "libbpf-dev",
+    "linux/if_xdp.h": "linux-libc-dev",
+  },
+};
+
+export interface XdpSettings {
+  /** A numeric IPv4 or IPv6 address of the interface. */
+  address: string;
+  interface: string;
+  paths: number;
+  /** The only queue to use. The NIC must be told to steer packets to it. @default every receive queue */
+  queue?: number;
+  /** `true` refuses to run without it. @default where the NIC has it */
+  zeroCopy?: boolean;
+  /** @default the interface's */
+  mtu?: number;
+}
+
+export interface OpenXdp {
+  /** A `wf_driver`, which its `close` frees. */
+  pointer: Deno.PointerObject;
+  /** What this rank publishes. */
+  address: string;
+  /** `interface`, `zeroCopy`, `attach` ("native" or "generic"), `queues`, `multiBuffer` and `mtu`, as they are. */
+  effective: Record<string, string | number | boolean>;
+  /** Turns what a peer published into what `add_peer` takes. */
+  resolvePeer(address: string): Promise<string>;
+}
+
+const symbols = {
+  // It may wait for the interface's last user to be cleaned up.
+  wf_xdp_open: {
+    parameters: ["buffer", "buffer", "u32", "i32", "i32", "u32", "buffer"],
+    result: "pointer",
+    nonblocking: true,
+  },
+  wf_xdp_solicit: { parameters: ["buffer", "buffer", "buffer"], result: "void" },
+} as const;
+
+// Never unloaded, as the engine holds pointers to their code.
+const libraries = new Map<string, Deno.DynamicLibrary<typeof symbols>>();
+
+function load(path: string): Deno.DynamicLibrary<typeof symbols>["symbols"] {
+  try {
+    if (!libraries.has(path)) libraries.set(path, Deno.dlopen(path, symbols));
+    return libraries.get(path)!.symbols;
+  } catch (cause) {
+    throw new WeftError(`Cannot load the AF_XDP driver (${cause}). Run: apt-get install libxdp-dev`, { cause });
+  }
+}
+
+const cString = (text: string) => new TextEncoder().encode(`${text}\0`);
+
+/** `library` is the path of `xdpTarget`, built. */
+export async function openXdp(library: string, settings: XdpSettings): Promise<OpenXdp> {
+  const { wf_xdp_open, wf_xdp_solicit } = load(library);
+  const [source, name] = [cString(settings.address), cString(settings.interface)];
+  const { paths, queue = -1, zeroCopy = -1, mtu = 0 } = settings;
+  const buffer = new Uint8Array(4096); // At least WF_ERROR_SIZE.
+  const pointer = await wf_xdp_open(source, name, paths, queue, Number(zeroCopy), mtu, buffer);
+  const report = new TextDecoder().decode(buffer.subarray(0, buffer.indexOf(0)));
+  if (!pointer) throw new WeftError(report);
+  const { address, ...effective } = JSON.parse(report);
+  const nextHop = nextHopFinder(settings, (neighbour) => wf_xdp_solicit(name, source, cString(neighbour)));
+  return {
+    pointer,
+    address,
+    effective: { interface: settings.interface, ...effective },
+    async resolvePeer(peer) {
+      const [, v6, v4, port] = peer.match(/^(?:\[([\da-f.]*:[\da-f:.]+)\]|([\d.]+)):(\d+)$/i) ?? [];
+      if (!port || !v6 === address.startsWith("[")) {
+        throw new WeftError(
+          `xdp() at ${address} cannot send to "${peer}". All ranks need xdp(), and addresses of one IP version.`,
+        );
+      }
+      // A rank never sends to itself through the NIC, so any MAC address will do for its own entry.
+      return `${v6 ?? v4} ${port} ${peer === address ? "00:00:00:00:00:00" : await nextHop(v6 ?? v4)}`;
+    },
+  };
+}
+
+export interface XdpCheck {
+  name: string;
+  ok: boolean;
+  detail: string;
+  fix?: string;
+}
+
+/** Builds the driver, and opens it on a veth pair in a network namespace that ends with the check. */
+export async function xdpSupport(): Promise<XdpCheck[]> {
+  let library: string;
+  try {
+    library = await build(xdpTarget);
+  } catch (error) {
+    const [detail, command] = (error as Error).message.split(" Run: ");
+    return [{ name: "AF_XDP build", ok: false, detail, fix: command ?? "apt-get install libxdp-dev" }];
+  }
+  const built = { name: "AF_XDP build", ok: true, detail: "built with libxdp" };
+  const untried = (detail: string, fix: string) => [built, { name: "AF_XDP", ok: false, detail, fix }];
+  const unshare = findProgram("unshare");
+  if (!unshare || !findProgram("ip")) return untried("needs ip and unshare", "apt-get install iproute2 util-linux");
+  const probe = fileURLToPath(new URL("xdp_probe.ts", import.meta.url));
+  const { success, stdout, stderr } = await new Deno.Command(unshare, {
+    args: ["--net", Deno.execPath(), "run", "-A", "--no-config", probe, library],
+    env: { NO_COLOR: "1" },
+  }).output();
+  if (success) return [built, ...JSON.parse(new TextDecoder().decode(stdout))];
+  const [reason] = new TextDecoder().decode(stderr).split("\n");
+  return untried(`cannot make a veth pair in a namespace to try it on (${reason})`, "run as root, with CONFIG_VETH");
+}
