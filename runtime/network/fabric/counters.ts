@@ -1,0 +1,33 @@
+import type { Command, Keeper } from "./keeper.ts";
+import type { Wired } from "./layout.ts";
+import type { Locate } from "./timeline.ts";
+import type { FabricCounters, LinkCounters } from "./types.ts";
+
+export async function readCounters(keeper: Keeper, lanes: Wired[], locate: Locate): Promise<FabricCounters> {
+  const questions = lanes.map((lane): Command[] => [
+    // A queue counts a GSO packet as its segments, and a device counts it as one.
+    [lane.queued ? "queue-counts" : "device-counts", ...locate(lane.egress)],
+    // A device drops when the kernel's backlog, or its peer's XDP ring, is full. The delay line counts its own.
+    ...[...new Set([lane.egress, lane.last])]
+      .filter((device) => device.place !== "line")
+      .map((device) => ["device-counts", ...locate(device)]),
+  ]);
+  const lossy = lanes.filter((lane) => lane.lossy).map((lane) => ["loss-counts", ...locate(lane.ingress)]);
+  const [answers, losses, line] = await Promise.all([
+    keeper.call(questions.flat()),
+    keeper.call(lossy),
+    keeper.call(lanes.some((lane) => lane.line) ? [["line-drops"]] : []),
+  ]);
+
+  const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
+  const dropsOf = (counts: number[][]) => sum(counts.map(([, , drops]) => drops));
+  const counted = lanes.map((lane, i): LinkCounters => {
+    const [[bytes, packets, overflows], ...devices] = answers.splice(0, questions[i].length);
+    return { bytes, packets, drops: (lane.queued ? overflows : 0) + dropsOf(devices) };
+  });
+  return {
+    drops: sum(counted.map(({ drops }) => drops)) + sum(line.flat()),
+    faultDrops: dropsOf(losses),
+    links: lanes.flatMap(({ link }, i) => i % 2 ? [] : [{ name: link.name, up: counted[i], down: counted[i + 1] }]),
+  };
+}
