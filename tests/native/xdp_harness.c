@@ -1,0 +1,51 @@
+// Calls a driver's hooks on behalf of tests/xdp_agent.ts, as the engine would.
+#include "drivers/driver.h"
+#include <string.h>
+
+WF_EXPORT bool add_peer(wf_driver *driver, const char *address) { return driver->add_peer(driver, 0, address); }
+
+// Sends `count` copies of a packet, and returns how many were taken.
+WF_EXPORT uint32_t send_copies(wf_driver *driver, uint32_t path, const uint8_t *bytes, uint32_t size,
+                               uint32_t head_size, uint32_t count) {
+  enum { BURST = 44 };
+  wf_outgoing packets[BURST];
+  for (int i = 0; i < BURST; i++)
+    packets[i] = (wf_outgoing){bytes, size > head_size ? bytes + head_size : NULL, head_size, size - head_size};
+  uint32_t sent = 0;
+  while (sent < count) {
+    const uint32_t offered = wf_min(BURST, count - sent), taken = driver->send(driver, 0, path, packets, offered, 0);
+    sent += taken;
+    if (taken < offered) break;
+  }
+  return sent;
+}
+
+typedef struct {
+  wf_sink sink;
+  uint8_t *end;
+} recorder;
+
+static void record(wf_sink *sink, const wf_incoming *packet) {
+  recorder *self = (recorder *)sink;
+  const uint8_t prefix[] = {packet->size >> 8, packet->size, packet->marked};
+  self->end = mempcpy(mempcpy(self->end, prefix, sizeof prefix), packet->bytes, packet->size);
+}
+
+// Waits briefly, and polls once. Writes each packet's size (two bytes), mark (one) and bytes, and returns the total.
+WF_EXPORT uint32_t receive_batch(wf_driver *driver, uint8_t *records) {
+  recorder recorder = {.sink.deliver = record, .end = records};
+  driver->wait(driver, 10 * WF_MS);
+  driver->poll(driver, &recorder.sink, 0);
+  return recorder.end - records;
+}
+
+WF_EXPORT void send_beacon(wf_driver *driver, const uint8_t *bytes, uint32_t size) {
+  driver->beacon(driver, 0, bytes, size);
+}
+
+WF_EXPORT uint32_t packet_size(wf_driver *driver) { return driver->packet_size; }
+WF_EXPORT uint32_t capacity(wf_driver *driver) { return driver->capacity; }
+WF_EXPORT uint32_t rejected(wf_driver *driver) { return driver->rejected; }
+WF_EXPORT bool is_busy(wf_driver *driver) { return driver->busy_until > 0; }
+WF_EXPORT const char *failure(wf_driver *driver) { return driver->error; }
+WF_EXPORT void close_driver(wf_driver *driver) { driver->close(driver); }
