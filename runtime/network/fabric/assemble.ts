@@ -2,7 +2,7 @@
 import type { Graph } from "../../topology/graph.ts";
 import { WeftError } from "../../errors.ts";
 import { MiB, ms } from "../../units.ts";
-import { readCounters } from "./counters.ts";
+import { startCounters } from "./counters.ts";
 import { type Command, Keeper } from "./keeper.ts";
 import { lanesOf } from "./lanes.ts";
 import { type Device, hostInterface, type Layout, layOut, macOf, type Place } from "./layout.ts";
@@ -15,7 +15,7 @@ import type { Fabric, FabricOptions } from "./types.ts";
 export const lineCapacity: number = 512 * MiB;
 
 /** A layout whose namespaces exist. */
-export class Site {
+class Site {
   constructor(
     readonly graph: Graph,
     readonly options: FabricOptions,
@@ -125,7 +125,7 @@ async function furnish(keeper: Keeper, graph: Graph, options: FabricOptions): Pr
       enter: [nsenter, ...user, `--net=${site.pathOf(host)}`, "--"],
     })),
     startClock: async () => void await (started ??= keeper.call([...changesAt(0), ["start-clock"]])),
-    counters: () => readCounters(keeper, layout.lanes, site.locate),
+    counters: await startCounters(keeper, layout.lanes, site.locate),
     [Symbol.asyncDispose]: () => keeper[Symbol.asyncDispose](),
   };
   return { fabric, site };

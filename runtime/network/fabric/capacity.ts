@@ -1,7 +1,7 @@
 /** Whether this machine can forward a fabric's rates. */
 import type { Graph, Link } from "../../topology/graph.ts";
 import type { Costs, Mode } from "./costs.ts";
-import { burstOf, type Lane, largestGso } from "./lanes.ts";
+import { type Lane, leastWholeRate } from "./lanes.ts";
 
 /** The share of a core that forwarding may count on. Timers and the ranks' own work take the rest. */
 const usable = 0.8;
@@ -43,7 +43,9 @@ export function demandsOf(graph: Graph, lanes: Lane[]): Demand[] {
   const heights = new Map<number, number>();
   const heightOf = (node: number) => heights.get(node) ?? 0;
   for (const { lower, upper } of graph.links) heights.set(upper, heightOf(lower) + 1);
-  const tiers = [...Map.groupBy(graph.links, (link) => heightOf(link.lower)).values()].map((links) => ({
+  // With one leaf, no traffic goes as high as the spines.
+  const used = graph.links.filter((link) => heightOf(link.lower) < path.length / 2);
+  const tiers = [...Map.groupBy(used, (link) => heightOf(link.lower)).values()].map((links) => ({
     link: links[0],
     // A pair's one link carries both hosts' traffic.
     total: links.reduce((sum, { rate = Infinity }) => sum + rate, 0) * (graph.switches.length ? 1 : 2),
@@ -54,19 +56,19 @@ export function demandsOf(graph: Graph, lanes: Lane[]): Demand[] {
 }
 
 /** How packets cross each lane of a path. Once split, they stay so. */
-function modesOf(graph: Graph, path: Lane[], xdp: boolean, slowdown: number): Mode[] {
+function modesOf(path: Lane[], xdp: boolean, slowdown: number): Mode[] {
   let split = xdp;
   return path.map((lane) => {
     const { rate } = lane.link;
     split ||= lane.segmented || lane.queued && lane.queueSplits ||
-      rate !== undefined && burstOf(graph, rate / slowdown) < largestGso;
+      rate !== undefined && rate / slowdown < leastWholeRate;
     return lane.relayed ? "relayed" : split ? "split" : "whole";
   });
 }
 
 /** The part of the machine that a demand takes, with rates divided by `slowdown`. Above 1, it cannot be met. */
-export async function loadOf(graph: Graph, demand: Demand, xdp: boolean, slowdown: number, costs: Costs) {
-  const modes = modesOf(graph, demand.path, xdp, slowdown);
+export async function loadOf(demand: Demand, xdp: boolean, slowdown: number, costs: Costs) {
+  const modes = modesOf(demand.path, xdp, slowdown);
   // Sending and receiving together cost about as much as one more link.
   const ends = modes.at(-1) === "whole" ? "whole" : "split";
   let [all, relayed] = [0, 0];

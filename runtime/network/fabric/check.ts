@@ -114,7 +114,7 @@ async function checkRates(graph: Graph, lanes: Lane[], options: FabricOptions): 
   const heaviest = async (slowdown: number) => {
     let worst = { load: 0, demand: demands[0] };
     for (const demand of demands) {
-      const load = await loadOf(graph, demand, xdp, slowdown, costs);
+      const load = await loadOf(demand, xdp, slowdown, costs);
       if (load > worst.load) worst = { load, demand };
     }
     return worst;

@@ -1,9 +1,9 @@
 import type { Command, Keeper } from "./keeper.ts";
 import type { Wired } from "./layout.ts";
 import type { Locate } from "./timeline.ts";
-import type { FabricCounters, LinkCounters } from "./types.ts";
+import type { Fabric, FabricCounters, LinkCounters } from "./types.ts";
 
-export async function readCounters(keeper: Keeper, lanes: Wired[], locate: Locate): Promise<FabricCounters> {
+async function readTotals(keeper: Keeper, lanes: Wired[], locate: Locate): Promise<FabricCounters> {
   const questions = lanes.map((lane): Command[] => [
     // A queue counts a GSO packet as its segments, and a device counts it as one.
     [lane.queued ? "queue-counts" : "device-counts", ...locate(lane.egress)],
@@ -29,5 +29,26 @@ export async function readCounters(keeper: Keeper, lanes: Wired[], locate: Locat
     drops: sum(counted.map(({ drops }) => drops)) + sum(line.flat()),
     faultDrops: dropsOf(losses),
     links: lanes.flatMap(({ link }, i) => i % 2 ? [] : [{ name: link.name, up: counted[i], down: counted[i + 1] }]),
+  };
+}
+
+function minus(now: LinkCounters, then: LinkCounters): LinkCounters {
+  return { bytes: now.bytes - then.bytes, packets: now.packets - then.packets, drops: now.drops - then.drops };
+}
+
+/** Gives a function that counts from now, which leaves out what IPv6 sent and lost while the links came up. */
+export async function startCounters(keeper: Keeper, lanes: Wired[], locate: Locate): Promise<Fabric["counters"]> {
+  const start = await readTotals(keeper, lanes, locate);
+  return async () => {
+    const { drops, faultDrops, links } = await readTotals(keeper, lanes, locate);
+    return {
+      drops: drops - start.drops,
+      faultDrops: faultDrops - start.faultDrops,
+      links: links.map(({ name, up, down }, i) => ({
+        name,
+        up: minus(up, start.links[i].up),
+        down: minus(down, start.links[i].down),
+      })),
+    };
   };
 }

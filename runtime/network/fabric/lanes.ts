@@ -1,6 +1,6 @@
 /** A lane is one direction of a link. This works out what each must do to packets, before any device exists. */
 import type { Graph, Link } from "../../topology/graph.ts";
-import { KiB, MiB, us } from "../../units.ts";
+import { Gbps, KiB, MiB, us } from "../../units.ts";
 import type { Fault } from "../fault.ts";
 
 export interface Lane {
@@ -12,7 +12,7 @@ export interface Lane {
   queued: boolean;
   /** Bytes that the queue holds. */
   limit: number;
-  /** Whether the queue cuts up every GSO packet, and not only those larger than its burst. */
+  /** Whether the queue cuts up GSO packets. */
   queueSplits: boolean;
   /** Whether a fault can drop its packets. */
   lossy: boolean;
@@ -22,22 +22,25 @@ export interface Lane {
   segmented: boolean;
 }
 
-/** Forwarding over a link takes about this long anyway, so a delay up to it adds nothing. */
+/** Forwarding over a link takes about this long anyway, so a delay up to it adds nothing. The last digit allows for rounding. */
 export const naturalDelay: number = 5.001 * us;
 
 /** A host's queue stands for its NIC, which holds senders back (by their socket buffers) and does not drop. */
 const hostQueue = 64 * MiB;
 
 /** A GSO packet with its segments' headers is at most about this large. */
-export const largestGso: number = 72 * KiB;
+const largestGso = 72 * KiB;
 
 export function frameSize(graph: Graph): number {
   return graph.mtu + 14;
 }
 
-/** What a shaped link may send at once after idling: one frame, and what it would lose to a late timer. */
-export function burstOf(graph: Graph, rate: number): number {
-  return Math.ceil(frameSize(graph) + rate * Number(Deno.env.get("SLACK") ?? 100) * us);
+/** Below this rate, a whole GSO packet would be a burst of over 150 us. Above it, splitting costs too much CPU. */
+export const leastWholeRate: number = 4 * Gbps;
+
+/** What a shaped link may send at once after idling: its largest packet, and what it would lose to a late timer. */
+export function burstOf(graph: Graph, lane: Lane, rate: number): number {
+  return Math.ceil((lane.queueSplits ? frameSize(graph) : largestGso) + rate * 80 * us);
 }
 
 /** Each link's lane up, then its lane down. */
@@ -58,7 +61,7 @@ export function lanesOf(graph: Graph, allFaults: Fault[]): Lane[] {
       queued: link.rate !== undefined || has("degrade"),
       limit,
       // A queued packet would be stuck for ever if the burst shrank below it, and a small queue has no room for one.
-      queueSplits: has("degrade") || limit < 2 * largestGso,
+      queueSplits: has("degrade") || limit < 2 * largestGso || (link.rate ?? Infinity) < leastWholeRate,
       lossy: has("loss", "linkDown"),
       relayed,
       segmented: relayed || has("loss"),

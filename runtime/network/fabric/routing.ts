@@ -83,7 +83,7 @@ export function settingsOf(graph: Graph, place: Place, { family, seed }: FabricO
       [`${family}/fib_multipath_hash_policy`, 3, 1],
       [`${family}/fib_multipath_hash_fields`, 0x37, 1],
       // Serves both families, from Linux 6.11. Zero would ask for a random seed.
-      ["ipv4/fib_multipath_hash_seed", (Math.imul(seed, 0x9e3779b1) + place >>> 1) || 1, 0],
+      ["ipv4/fib_multipath_hash_seed", ((Math.imul(seed, 0x9e3779b1) + place) & 0x7fffffff) || 1, 0],
     );
   }
   return settings;

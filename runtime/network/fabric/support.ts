@@ -1,5 +1,6 @@
 /** What `emulate` can do on this machine, found by building a tiny fabric for each feature. */
 import { findProgram } from "../../../ffi/build.ts";
+import { WeftError } from "../../errors.ts";
 import { graphOf, type Topology } from "../../topology/topology.ts";
 import { Mbps, MiB, ms } from "../../units.ts";
 import { assemble } from "./assemble.ts";
@@ -42,12 +43,13 @@ const features: { name: string; detail: string; fix: string; topology?: Topology
     },
   ];
 
-async function attempt(name: string, fix: string | undefined, trial: () => Promise<string>): Promise<Support> {
+async function attempt(name: string, fix: string, trial: () => Promise<string>): Promise<Support> {
   try {
     return { name, ok: true, detail: await trial() };
   } catch (error) {
     const detail = (error as Error).message.replace(/^emulate: /, "").replace(` ${fix}`, "");
-    return { name, ok: false, detail, fix };
+    // Any other error comes from compiling, and gives its own fix.
+    return { name, ok: false, detail, fix: error instanceof WeftError ? fix : undefined };
   }
 }
 
@@ -63,8 +65,6 @@ export async function fabricSupport(): Promise<Support[]> {
     await using keeper = await Keeper.start();
     return keeper.unprivileged ? "without root, in a user namespace" : "as root";
   });
-  // A failed build has its own advice.
-  if (!namespaces.detail.includes("namespace") && !namespaces.ok) delete namespaces.fix;
   found.push(namespaces);
   if (found.some(({ ok }) => !ok)) return found;
 

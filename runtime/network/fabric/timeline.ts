@@ -36,7 +36,7 @@ function stateAt(graph: Graph, lane: Wired, time: number, locate: Locate): Comma
   const state: Command[] = [];
   if (lane.queued) {
     const largest = lane.queueSplits ? frameSize(graph) : 0;
-    state.push(["queue", ...locate(lane.egress), Math.round(rate), burstOf(graph, rate), lane.limit, largest]);
+    state.push(["queue", ...locate(lane.egress), Math.round(rate), burstOf(graph, lane, rate), lane.limit, largest]);
   }
   if (lane.lossy) state.push(["loss", ...locate(lane.ingress), 1 - survival]);
   if (lane.line) {
