@@ -1,0 +1,37 @@
+/** Reads the user's functions and classes. This loads the inspector and the parser, so it is imported on demand. */
+import { Inspector, type Position } from "./inspector.ts";
+import { LineMap } from "./lines.ts";
+import { parse, type Syntax } from "./syntax.ts";
+
+export interface Code {
+  syntax: Syntax;
+  file: string;
+  lines: LineMap;
+  position: Position;
+  /** From the innermost out, without the global one. They hold many names that the code never mentions. */
+  scopes: Record<string, unknown>[];
+}
+
+/** Closures that were made from the same text share this, as do the runs of a sweep. */
+const parsed = new Map<string, { syntax: Syntax; lines: LineMap }>();
+
+export class Reader extends Inspector {
+  /** Returns undefined for a function that is native, bound or a part of Deno. */
+  async code(closure: { name: string }): Promise<Code | undefined> {
+    const found = await this.closure(closure);
+    const text = Function.prototype.toString.call(closure);
+    if (!found || /\{ \[native code\] \}$/.test(text)) return undefined;
+    const { position, scopes } = found;
+    const url = await this.url(position.scriptId);
+    if (/^(ext|node):/.test(url)) return undefined;
+
+    const hasFile = /^(file|https?):/.test(url);
+    const key = `${position.scriptId}:${position.lineNumber}:${position.columnNumber}:${text.length}`;
+    if (!parsed.has(key)) {
+      const syntax = parse(text);
+      parsed.set(key, { syntax, lines: new LineMap(text, hasFile ? url : undefined, syntax.anchor, position) });
+    }
+    const path = url.startsWith("file:") ? decodeURIComponent(new URL(url).pathname) : url;
+    return { ...parsed.get(key)!, file: hasFile ? path : `<${closure.name || "anonymous"}>`, position, scopes };
+  }
+}
