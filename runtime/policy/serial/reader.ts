@@ -22,7 +22,9 @@ export class Reader extends Inspector {
     const text = Function.prototype.toString.call(closure);
     if (!found || /\{ \[native code\] \}$/.test(text)) return undefined;
     const { position, scopes } = found;
-    const url = await this.url(position.scriptId);
+    const script = await this.url(position.scriptId);
+    // `deno eval` gives the inspector one name for its code, and stack traces another.
+    const url = script === "[eval]" ? Deno.mainModule : script;
     if (/^(ext|node):/.test(url)) return undefined;
 
     const hasFile = /^(file|https?):/.test(url);
