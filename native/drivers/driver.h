@@ -44,8 +44,11 @@ typedef struct {
 typedef struct wf_sink wf_sink;
 struct wf_sink {
   void (*deliver)(wf_sink *, const wf_incoming *);
-  // Optional. Lets a driver that can peek at a header receive straight into the posted buffer.
+  // These let a driver that can peek at a head receive straight into the posted buffer. `size` is the packet's.
   bool (*landing)(wf_sink *, const uint8_t *head, uint32_t size, wf_landing *);
+  // Whether a later packet of that run is the one that the landing expected at its position.
+  bool (*follows)(const uint8_t *first_head, const uint8_t *head, uint32_t position);
+  uint32_t landing_sites; // Posted receives that are worth a peek. While there are none, neither call is made.
 };
 
 typedef struct wf_driver wf_driver;
@@ -61,6 +64,7 @@ struct wf_driver {
   wf_time ack_delay;     // How long an acknowledgement may wait for data to ride on. 0 sends each on its own at once.
   wf_time busy_until;    // Set by the driver when it is full: the engine offers no data before then.
   uint64_t rejected;     // Packets that the driver itself found short or corrupt.
+  uint64_t overflowed;   // Packets that it knows its own receive buffer to have dropped.
   char address[WF_ADDRESS_SIZE]; // What other ranks give to `add_peer`.
   char error[WF_ERROR_SIZE];     // Empty until the driver fails for good, which ends the run.
 
@@ -74,6 +78,8 @@ struct wf_driver {
   void (*wait)(wf_driver *, wf_time timeout);
   // Sends one small packet from another thread, which may run at the same time as any call but `add_peer` and `close`.
   void (*beacon)(wf_driver *, uint32_t peer, const void *bytes, uint32_t size);
+  // Optional, for a driver that knows the idle round trip. Otherwise the handshake measures it.
+  wf_time (*round_trip)(wf_driver *, uint32_t peer);
   // Optional. Makes memory usable by the NIC, and returns NULL, with `error` set, if it cannot.
   void *(*register_memory)(wf_driver *, void *start, size_t size);
   void (*release_memory)(wf_driver *, void *registration);

@@ -1,0 +1,30 @@
+// A hash table from 64-bit keys to pointers, which only grows.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+  uint64_t key;
+  void *value; // NULL in an empty slot.
+} wf_map_slot;
+
+typedef struct {
+  wf_map_slot *slots;
+  uint32_t capacity, count;
+} wf_map;
+
+static inline wf_map_slot *wf_map_find(const wf_map *map, uint64_t key) {
+  uint32_t index = (uint32_t)(((key ^ (key >> 29)) * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
+  for (;; index++) {
+    wf_map_slot *slot = &map->slots[index & (map->capacity - 1)];
+    if (!slot->value || slot->key == key) return slot;
+  }
+}
+
+static inline void *wf_map_get(const wf_map *map, uint64_t key) {
+  return map->count ? wf_map_find(map, key)->value : NULL;
+}
+
+// The key must be new.
+void wf_map_add(wf_map *, uint64_t key, void *value);
+void wf_map_close(wf_map *, void (*close_value)(void *));

@@ -1,0 +1,126 @@
+// Receiving: one call takes a run of packets that the kernel has joined (GRO). Where a peek at the first shows where
+// the payloads belong, the kernel copies them straight there.
+#include "base/clock.h"
+#include "drivers/udp/udp.h"
+#include "engine/wire.h"
+#include <netinet/ip.h>
+#include <netinet/udp.h>
+#include <string.h>
+
+typedef struct {
+  uint32_t size, segment;
+  bool marked;
+  int64_t stamp; // On the wall clock, or 0.
+  uint32_t overflows;
+} datagram;
+
+static bool read_datagram(int socket, struct iovec *pieces, size_t count, int flags, datagram *got) {
+  union {
+    struct cmsghdr header;
+    char bytes[128];
+  } control;
+  struct msghdr message = {
+      .msg_iov = pieces, .msg_iovlen = count, .msg_control = &control, .msg_controllen = sizeof control};
+  ssize_t size = recvmsg(socket, &message, flags);
+  if (size < 0) return false;
+  *got = (datagram){.size = size, .segment = size};
+  for (struct cmsghdr *note = CMSG_FIRSTHDR(&message); note; note = CMSG_NXTHDR(&message, note)) {
+    if (note->cmsg_level == IPPROTO_UDP) {
+      memcpy(&got->segment, CMSG_DATA(note), sizeof got->segment);
+    } else if (note->cmsg_level != SOL_SOCKET) {
+      got->marked = IPTOS_ECN(*CMSG_DATA(note)) == IPTOS_ECN_CE;
+    } else if (note->cmsg_type == SO_RXQ_OVFL) {
+      memcpy(&got->overflows, CMSG_DATA(note), sizeof got->overflows);
+    } else {
+      struct timespec stamp;
+      memcpy(&stamp, CMSG_DATA(note), sizeof stamp);
+      got->stamp = wf_nanoseconds(&stamp);
+    }
+  }
+  return true;
+}
+
+// The inbox always has the datagram's own layout, with holes for the payloads that land elsewhere.
+static size_t lay_out(uint8_t *inbox, const wf_landing *landing, struct iovec *pieces) {
+  size_t count = 0, at = 0;
+  for (uint32_t i = 0; i < landing->packets; i++, at += landing->head_size + landing->payload_size) {
+    pieces[count++] = (struct iovec){inbox + at, landing->head_size};
+    pieces[count++] = (struct iovec){landing->place + i * landing->payload_size, landing->payload_size};
+  }
+  pieces[count++] = (struct iovec){inbox + at, UINT16_MAX - at};
+  return count;
+}
+
+// Takes back what landed in another packet's place, and returns how many packets are in their own.
+static uint32_t settle(const wf_sink *sink, uint8_t *inbox, const wf_landing *landing, const datagram *got) {
+  size_t segment = landing->head_size + landing->payload_size;
+  uint32_t right = 0;
+  if (got->segment == segment) {
+    while (right < landing->packets && (right + 1) * segment <= got->size &&
+           sink->follows(inbox, inbox + right * segment, right))
+      right++;
+  }
+  for (uint32_t i = right; i < landing->packets; i++) {
+    memcpy(inbox + i * segment + landing->head_size, landing->place + i * landing->payload_size, landing->payload_size);
+  }
+  return right;
+}
+
+static uint32_t poll_lane(wf_udp *udp, uint32_t lane, wf_sink *sink, wf_time now) {
+  int socket = udp->lanes[lane].fd;
+  // So that the first payload starts a cache line.
+  uint8_t *inbox = udp->inbox + (-((uintptr_t)udp->inbox + WF_HEADER_SIZE) & 63);
+  struct iovec pieces[2 * WF_UDP_MAX_SEGMENTS + 1];
+  wf_landing landing = {0};
+  datagram got;
+  if (sink->landing_sites) {
+    pieces[0] = (struct iovec){inbox, WF_HEADER_SIZE + WF_MAX_FRAME_BYTES};
+    if (!read_datagram(socket, pieces, 1, MSG_PEEK | MSG_TRUNC, &got)) return 0;
+    if (got.segment && sink->landing(sink, inbox, got.segment, &landing)) {
+      landing.packets = wf_min(wf_min(landing.packets, got.size / got.segment), WF_UDP_MAX_SEGMENTS);
+    } else {
+      landing.packets = 0;
+    }
+  }
+  if (!read_datagram(socket, pieces, lay_out(inbox, &landing, pieces), 0, &got)) return 0;
+  uint32_t landed = settle(sink, inbox, &landing, &got);
+
+  if (got.overflows) {
+    udp->driver.overflowed += got.overflows - udp->lane_overflows[lane];
+    udp->lane_overflows[lane] = got.overflows;
+  }
+  // The kernel's stamp keeps time spent in the socket out of round trips. The wall clock can step, hence the bounds.
+  int64_t age = got.stamp ? wf_read_clock(CLOCK_REALTIME) - got.stamp : 0;
+  wf_incoming packet = {.marked = got.marked,
+                        .arrived = now - wf_min(wf_max(0, age), wf_min(now, 3600 * WF_SECOND) / WF_NS) * WF_NS};
+  uint32_t count = 0;
+  for (uint32_t at = 0; at < got.size || !count; at += got.segment) {
+    packet.bytes = inbox + at;
+    packet.size = wf_min(got.segment, got.size - at);
+    packet.landed = count++ < landed;
+    sink->deliver(sink, &packet);
+  }
+  return count;
+}
+
+uint32_t wf_udp_poll(wf_driver *driver, wf_sink *sink, wf_time now) {
+  wf_udp *udp = (wf_udp *)driver;
+  if (udp->lane_count == 1) return poll_lane(udp, 0, sink, now);
+  // Each look at the lanes serves one round of those that are ready.
+  for (int looks = 0; looks < 2; looks++) {
+    while (udp->next_lane < udp->lane_count) {
+      uint32_t lane = udp->next_lane++;
+      uint32_t count = udp->lanes[lane].revents ? poll_lane(udp, lane, sink, now) : 0;
+      if (count) return count;
+    }
+    if (looks || poll(udp->lanes, udp->lane_count, 0) <= 0) break;
+    udp->next_lane = 0;
+  }
+  return 0;
+}
+
+void wf_udp_wait(wf_driver *driver, wf_time timeout) {
+  wf_udp *udp = (wf_udp *)driver;
+  struct timespec limit = wf_timespec(timeout);
+  (void)ppoll(udp->lanes, udp->lane_count, &limit, NULL);
+}

@@ -1,0 +1,90 @@
+// Sending: a run of equal packets goes down in one call, and the kernel or the NIC cuts it up (GSO).
+#include "drivers/udp/udp.h"
+#include <errno.h>
+#include <netinet/udp.h>
+#include <stdio.h>
+#include <string.h>
+
+#define RETRY_WHEN_FULL (20 * WF_US)
+
+static uint32_t size_of(const wf_outgoing *packet) { return packet->head_size + packet->payload_size; }
+
+// All packets of a run have the first one's size, but that the last may be shorter.
+static uint32_t run_length(const wf_udp *udp, const wf_outgoing *packets, uint32_t count) {
+  uint32_t segment = size_of(packets), total = segment, length = 1;
+  for (; udp->offload && length < count && length < WF_UDP_MAX_SEGMENTS; length++) {
+    uint32_t size = size_of(&packets[length]);
+    total += size;
+    if (size > segment || total > WF_UDP_MAX_DATAGRAM) break;
+    if (size < segment) return length + 1;
+  }
+  return length;
+}
+
+static wf_udp_address destination(const wf_udp *udp, uint32_t peer, uint32_t path) {
+  const wf_udp_peer *to = &udp->peers[peer];
+  wf_udp_address address = to->address;
+  *wf_udp_port(&address) = to->ports[path % to->lanes];
+  return address;
+}
+
+// Returns 0, or the errno.
+static int send_run(wf_udp *udp, uint32_t peer, uint32_t path, const wf_outgoing *packets, uint32_t count) {
+  struct iovec pieces[2 * WF_UDP_MAX_SEGMENTS];
+  struct msghdr message = {.msg_iov = pieces};
+  for (const wf_outgoing *packet = packets; packet != packets + count; packet++) {
+    pieces[message.msg_iovlen++] = (struct iovec){(void *)packet->head, packet->head_size};
+    if (packet->payload_size)
+      pieces[message.msg_iovlen++] = (struct iovec){(void *)packet->payload, packet->payload_size};
+  }
+  union {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(uint16_t))];
+  } control = {.header = {CMSG_LEN(sizeof(uint16_t)), IPPROTO_UDP, UDP_SEGMENT}};
+  if (count > 1) {
+    memcpy(CMSG_DATA(&control.header), &(uint16_t){size_of(packets)}, sizeof(uint16_t));
+    message.msg_control = &control;
+    message.msg_controllen = sizeof control;
+  }
+
+  wf_udp_path *from = &udp->paths[path];
+  wf_udp_address to = destination(udp, peer, path);
+  if (from->connected_peer < 0 && connect(from->socket, &to.any, udp->address_size) == 0) from->connected_peer = peer;
+  if (from->connected_peer != peer) {
+    message.msg_name = &to;
+    message.msg_namelen = udp->address_size;
+  }
+  return sendmsg(from->socket, &message, 0) < 0 ? errno : 0;
+}
+
+uint32_t wf_udp_send(wf_driver *driver, uint32_t peer, uint32_t path, const wf_outgoing *packets, uint32_t count,
+                     wf_time now) {
+  wf_udp *udp = (wf_udp *)driver;
+  for (uint32_t sent = 0, length; sent < count; sent += length) {
+    length = run_length(udp, packets + sent, count - sent);
+    int cause = send_run(udp, peer, path, packets + sent, length);
+    if (cause == EAGAIN || cause == ENOBUFS || cause == ENOMEM || cause == EINTR) {
+      driver->busy_until = now + RETRY_WHEN_FULL;
+      return sent;
+    }
+    if (cause == EIO && length > 1) {
+      // Kernels before 6.11 segment only for a NIC that makes checksums.
+      udp->offload = false;
+      length = 0;
+    } else if (cause == EMSGSIZE || (cause == EINVAL && length > 1)) {
+      (void)snprintf(driver->error, WF_ERROR_SIZE,
+                     "the route to rank %u does not take packets of %u bytes: lower the mtu", peer,
+                     size_of(packets + sent) + driver->overhead);
+    }
+    // Any other error, such as a link that is down, is a lost packet.
+  }
+  return count;
+}
+
+void wf_udp_beacon(wf_driver *driver, uint32_t peer, const void *bytes, uint32_t size) {
+  wf_udp *udp = (wf_udp *)driver;
+  // A multiplicative hash, so that no count of peers keeps one of them on one path.
+  uint32_t path = (++udp->beacon_count * UINT32_C(0x9e3779b1) >> 16) % udp->path_count;
+  wf_udp_address to = destination(udp, peer, path);
+  (void)sendto(udp->paths[path].socket, bytes, size, 0, &to.any, udp->address_size);
+}

@@ -1,0 +1,166 @@
+// Opening and closing connections. The handshake agrees on a packet size, and measures the idle round trip.
+#include "engine/state.h"
+#include <stdlib.h>
+
+// The first round trips meet cold caches, so the least of several counts.
+enum { GREETINGS = 6 };
+#define FIRST_HELLO_INTERVAL WF_MS
+
+// The barriers' traffic is no part of what a user measures.
+static wf_counters *counters_for(wf_engine *engine, uint32_t channel) {
+  return wf_is_control(channel) ? &engine->context->control_counters : &engine->context->counters;
+}
+
+static void say_hello(wf_sender *sender, wf_time now) {
+  wf_header hello = {
+      .type = WF_HELLO,
+      .channel = sender->channel,
+      .bytes = sender->engine->driver->packet_size,
+      .attempt = ++sender->hello_attempt,
+      .path = wf_next_live_path(sender),
+  };
+  sender->asked = now;
+  wf_send_control(sender->peer, &hello, now);
+}
+
+static void on_timer(wf_timer *timer, wf_time now) {
+  wf_sender *sender = (wf_sender *)timer;
+  if (sender->ask_due <= now) {
+    bool asking = !sender->established || (!sender->unacked && wf_receiver_is_full(sender));
+    sender->ask_due = asking ? now + sender->ask_interval : WF_NEVER;
+    sender->ask_interval = wf_min(2 * sender->ask_interval, sender->engine->tick);
+    if (!sender->established) {
+      say_hello(sender, now);
+    } else if (asking) {
+      wf_knock(sender, wf_next_live_path(sender), now);
+    }
+  }
+  wf_arm(sender->engine, timer, sender->ask_due);
+  wf_recover(sender, now);
+}
+
+static void on_pacer(wf_timer *timer, wf_time now) {
+  (void)now;
+  wf_make_ready((wf_sender *)((char *)timer - offsetof(wf_sender, pacer)));
+}
+
+wf_sender *wf_connect(wf_engine *engine, uint32_t peer, uint32_t channel, wf_time now) {
+  wf_sender *sender = wf_map_get(&engine->senders, wf_connection_key(peer, channel));
+  if (sender) return sender;
+  uint32_t first = engine->first_number;
+  sender = wf_allocate(1, sizeof *sender);
+  *sender = (wf_sender){
+      .timer = {WF_NEVER, on_timer},
+      .pacer = {WF_NEVER, on_pacer},
+      .engine = engine,
+      .peer = wf_peer_of(engine, peer),
+      .counters = counters_for(engine, channel),
+      .channel = channel,
+      .base_rtt = WF_NEVER,
+      .ask_due = now,
+      .ask_interval = FIRST_HELLO_INTERVAL,
+      .oldest_message = first,
+      .cutting = first,
+      .next_message = first,
+      .oldest_seq = first,
+      .next_seq = first,
+      .frame_serial = first,
+      .posted = first,
+      .episode = -1,
+  };
+  wf_map_add(&engine->senders, wf_connection_key(peer, channel), sender);
+  engine->connecting++;
+  wf_wait_on(sender->peer, now);
+  wf_arm(engine, &sender->timer, now);
+  return sender;
+}
+
+wf_receiver *wf_accept(wf_engine *engine, uint32_t peer, uint32_t channel) {
+  wf_receiver *receiver = wf_map_get(&engine->receivers, wf_connection_key(peer, channel));
+  if (receiver) return receiver;
+  uint32_t first = engine->first_number;
+  receiver = wf_allocate(1, sizeof *receiver);
+  *receiver = (wf_receiver){
+      .engine = engine,
+      .peer = wf_peer_of(engine, peer),
+      .counters = counters_for(engine, channel),
+      .channel = channel,
+      .oldest_message = first,
+      .posted = first,
+      .unseen = first,
+      .next_seq = first,
+      .unseen_seq = first,
+      .frame_serial = first,
+  };
+  wf_map_add(&engine->receivers, wf_connection_key(peer, channel), receiver);
+  return receiver;
+}
+
+bool wf_all_connected(const wf_engine *engine) { return !engine->connecting; }
+
+void wf_on_hello(wf_receiver *receiver, const wf_header *hello, wf_time arrived) {
+  uint32_t packet_size = wf_min(hello->bytes, receiver->engine->driver->packet_size);
+  if (!receiver->stride) receiver->stride = wf_stride(packet_size);
+  receiver->peer->ack_path = hello->path;
+  wf_report welcome = {.kind = WF_WELCOME, .seq = packet_size, .path = hello->path, .attempt = hello->attempt};
+  wf_owe_report(receiver, welcome, arrived, true);
+}
+
+static void establish(wf_sender *sender, uint32_t packet_size) {
+  wf_engine *engine = sender->engine;
+  wf_readings *readings = &engine->context->readings;
+  uint32_t stride = wf_stride(packet_size);
+  uint32_t wanted = (uint32_t)engine->context->settings.chunk;
+  if (!wanted) wanted = wf_max(1, engine->driver->burst_size / (stride + WF_HEADER_SIZE)) * stride;
+  sender->packet_size = packet_size;
+  sender->stride = stride;
+  sender->chunk_size = wf_min(wanted, (int64_t)stride * WF_MAX_CHUNK_PACKETS);
+  sender->established = true;
+  sender->ask_due = WF_NEVER;
+  sender->peer->waits--;
+  engine->connecting--;
+
+  readings->chunk = sender->chunk_size;
+  readings->mtu = packet_size + engine->driver->overhead;
+  double base_rtt = wf_seconds(sender->base_rtt);
+  if (!readings->base_rtt || base_rtt < readings->base_rtt) readings->base_rtt = base_rtt;
+  wf_make_ready(sender);
+}
+
+void wf_on_welcome(wf_sender *sender, const wf_report *welcome, wf_time arrived) {
+  wf_driver *driver = sender->engine->driver;
+  if (sender->established) return;
+  if (driver->round_trip) {
+    sender->base_rtt = driver->round_trip(driver, sender->peer->rank);
+    establish(sender, welcome->seq);
+    return;
+  }
+  if (welcome->attempt != sender->hello_attempt) return;
+  sender->base_rtt = wf_min(sender->base_rtt, wf_max(WF_US, arrived - sender->asked - welcome->hold * WF_NS));
+  if (++sender->greetings == GREETINGS) {
+    establish(sender, welcome->seq);
+    return;
+  }
+  sender->ask_interval = FIRST_HELLO_INTERVAL + 2 * sender->base_rtt;
+  sender->ask_due = arrived;
+  wf_arm(sender->engine, &sender->timer, arrived);
+}
+
+void wf_close_sender(void *closing) {
+  wf_sender *sender = closing;
+  wf_pool *pool = &sender->engine->context->pool;
+  wf_ring_release(&sender->messages, pool, sizeof(wf_outbound));
+  wf_ring_release(&sender->chunks, pool, sizeof(wf_chunk));
+  free(sender->paths.rtts);
+  free(sender);
+}
+
+void wf_close_receiver(void *closing) {
+  wf_receiver *receiver = closing;
+  wf_pool *pool = &receiver->engine->context->pool;
+  wf_drop_stashes(receiver);
+  wf_ring_release(&receiver->messages, pool, sizeof(wf_inbound));
+  wf_ring_release(&receiver->arrivals, pool, sizeof(wf_arrival));
+  wf_ring_release(&receiver->reports, pool, sizeof(wf_owed));
+  free(receiver);
+}

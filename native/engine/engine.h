@@ -1,0 +1,87 @@
+// The transport: reliable messages over many unreliable paths. It has no clock and does no I/O. Its owner hands it
+// packets through its sink, and calls `wf_engine_flush` after that, after posting, and at each deadline.
+#pragma once
+#include "base/failure.h"
+#include "base/pool.h"
+#include "drivers/driver.h"
+#include "layout.h"
+
+// Each hook reads its arguments from the event, and writes its decisions there.
+typedef struct {
+  void (*start)(wf_event *);
+  void (*pick)(wf_event *);
+  void (*ack)(wf_event *);
+  void (*loss)(wf_event *);
+  void (*reordering)(wf_event *);
+} wf_hooks;
+
+// What the engines of one thread share: a rank's own, or every host of a simulation.
+typedef struct {
+  wf_settings settings;
+  wf_hooks hooks;
+  wf_event event;
+  wf_counters counters, control_counters;
+  wf_readings readings;
+  wf_path_tally paths[WF_MAX_PATHS];
+  wf_failure failure;
+  wf_pool pool;
+} wf_context;
+
+typedef struct wf_engine wf_engine;
+typedef struct wf_sender wf_sender;
+typedef struct wf_receiver wf_receiver;
+
+wf_engine *wf_engine_open(wf_context *, wf_driver *, uint32_t rank);
+// Close the driver first, so that nothing can still write to a posted buffer.
+void wf_engine_close(wf_engine *);
+wf_sink *wf_engine_sink(wf_engine *);
+
+// A connection runs one way, and is named by its two ranks and a channel. Either end may come first, neither call
+// blocks, and a repeated call returns the same end. Messages may be posted at once.
+wf_sender *wf_connect(wf_engine *, uint32_t peer, uint32_t channel, wf_time now);
+wf_receiver *wf_accept(wf_engine *, uint32_t peer, uint32_t channel);
+bool wf_all_connected(const wf_engine *);
+
+// Returns what requests in that memory must carry: NULL if the driver needs nothing, or if the run has failed.
+void *wf_register(wf_engine *, void *start, size_t size);
+void wf_unregister(wf_engine *, void *registration);
+
+typedef struct {
+  uint64_t id;
+  const uint8_t *data; // The engine never reads it. NULL if the driver carries no payload.
+  uint64_t size;
+  void *registration;
+  bool lazy; // Nobody waits for the completion, so its acknowledgement may wait for a ride.
+} wf_send;
+
+// Sets `out` to `ours` combined with `theirs`, over `bytes`. `out` may be `ours`.
+typedef void wf_combine(void *out, const void *ours, const void *theirs, size_t bytes);
+
+typedef struct {
+  uint64_t id;
+  uint8_t *data;
+  uint64_t capacity; // May exceed the message.
+  void *registration;
+  wf_combine *combine; // If set, each arriving byte goes through it exactly once, with `operand`, in place of a copy.
+  const uint8_t *operand;
+} wf_receive;
+
+// Receives match sends in posting order, and each connection completes them in that order.
+void wf_post_send(wf_sender *, const wf_send *, wf_time now);
+void wf_post_receive(wf_receiver *, const wf_receive *, wf_time now);
+
+typedef struct {
+  uint64_t id;
+  uint64_t size;
+} wf_completion;
+
+bool wf_has_completion(const wf_engine *);
+bool wf_poll(wf_engine *, wf_completion *);
+
+// Runs timers, and sends about one burst. Returns whether it sent anything.
+bool wf_engine_flush(wf_engine *, wf_time now);
+// When `wf_engine_flush` next has work: a past time if it has some already, WF_NEVER if the engine is idle.
+wf_time wf_engine_deadline(const wf_engine *);
+
+// Writes the WF_HEADER_SIZE bytes that tell `peer` that this rank is alive but busy. Safe on any thread.
+void wf_write_beacon(const wf_engine *, uint32_t peer, uint32_t round, void *bytes);

@@ -1,0 +1,61 @@
+// Checks each packet, and hands its parts to their connections.
+#include "engine/state.h"
+#include <string.h>
+
+// Returns false if the packet names something that does not exist.
+static bool dispatch(wf_engine *engine, const wf_header *header, const wf_incoming *packet) {
+  if (header->from >= engine->context->settings.ranks || header->path >= engine->paths) return false;
+  wf_packet_type type = header->type & WF_TYPE_MASK;
+  wf_receiver *receiver = wf_map_get(&engine->receivers, wf_connection_key(header->from, header->channel));
+  wf_peer *peer = receiver ? receiver->peer : wf_peer_of(engine, header->from);
+  peer->silent_ticks = 0;
+  if (header->frames && !wf_on_frames(peer, packet->bytes + WF_HEADER_SIZE, header->frames, packet->arrived)) {
+    return false;
+  }
+
+  switch (type) {
+  case WF_DATA: return receiver && receiver->stride && wf_on_data(receiver, header, packet);
+  case WF_HELLO:
+    if (header->bytes < WF_MIN_PACKET) return false;
+    // Until `wf_accept`, the sender keeps asking.
+    if (receiver) wf_on_hello(receiver, header, packet->arrived);
+    return true;
+  case WF_PROBE:
+  case WF_KNOCK:
+    if (receiver) wf_on_probe(receiver, header, packet->arrived);
+    return receiver;
+  case WF_PING:
+    peer->pong_path = header->path;
+    wf_arm(engine, &peer->timer, packet->arrived);
+    return true;
+  case WF_BUSY: peer->stuck_ticks = 0; return true;
+  default: return true;
+  }
+}
+
+void wf_deliver(wf_sink *sink, const wf_incoming *packet) {
+  wf_engine *engine = (wf_engine *)sink;
+  wf_counters *counters = &engine->context->counters;
+  wf_header header;
+  switch (wf_open(packet->bytes, packet->size, engine->key, engine->rank, &header)) {
+  case WF_FOREIGN: counters->foreign++; break;
+  case WF_MALFORMED: counters->malformed++; break;
+  case WF_SOUND:
+    if (!dispatch(engine, &header, packet)) counters->out_of_range++;
+  }
+}
+
+bool wf_find_landing(wf_sink *sink, const uint8_t *head, uint32_t size, wf_landing *landing) {
+  wf_engine *engine = (wf_engine *)sink;
+  wf_header header;
+  if (wf_open(head, size, engine->key, engine->rank, &header) != WF_SOUND) return false;
+  if ((header.type & WF_TYPE_MASK) != WF_DATA) return false;
+  wf_receiver *receiver = wf_map_get(&engine->receivers, wf_connection_key(header.from, header.channel));
+  return receiver && receiver->stride && wf_landing_for(receiver, &header, landing) &&
+         landing->head_size + landing->payload_size == size;
+}
+
+bool wf_follows(const uint8_t *first_head, const uint8_t *head, uint32_t position) {
+  const size_t from = offsetof(wf_header, run), until = offsetof(wf_header, type);
+  return head[offsetof(wf_header, index)] == position && memcmp(first_head + from, head + from, until - from) == 0;
+}

@@ -1,0 +1,108 @@
+// Calls the policies' hooks, and keeps what they decide within bounds, so that none can break delivery.
+#include "engine/state.h"
+#include <math.h>
+
+// A decision outside these would flood the network with probes, or leave a loss unnoticed.
+#define SHORTEST_WAIT (100 * WF_NS)
+
+static wf_event *event_for(wf_sender *sender, wf_time now) {
+  wf_event *event = &sender->engine->context->event;
+  event->policy = sender->policy;
+  event->now = wf_seconds(now);
+  return event;
+}
+
+static void take_time(wf_sender *sender, wf_time *decided, double seconds, wf_time least) {
+  wf_time time = seconds >= 0 ? wf_from_seconds(seconds) : *decided;
+  *decided = wf_max(least, wf_min(time, 4 * sender->engine->tick));
+  if (!(seconds >= 0) || *decided != time) sender->counters->clamps++;
+}
+
+// What is not a number leaves the last decision standing.
+static void take_decisions(wf_sender *sender, const wf_event *event) {
+  wf_decisions *decided = &sender->decided;
+  if (!isnan(event->window)) decided->window = event->window;
+  if (!(event->window > 0)) sender->counters->clamps++;
+  // The slowest pace is a chunk each second.
+  if (event->rate > 0) decided->pace = 1e12 / (event->rate > sender->chunk_size ? event->rate : sender->chunk_size);
+  if (!(event->rate >= sender->chunk_size)) sender->counters->clamps++;
+  take_time(sender, &decided->reorder_window, event->reorder_window, 0);
+  take_time(sender, &decided->probe_after, event->probe_after, SHORTEST_WAIT);
+  take_time(sender, &decided->timeout, event->timeout, SHORTEST_WAIT);
+}
+
+static void call(wf_sender *sender, void (*hook)(wf_event *), wf_event *event) {
+  wf_context *context = sender->engine->context;
+  if (wf_failed(&context->failure)) return;
+  // A hook that returns clears this. One that throws, or is cut short, does not.
+  event->failed = 1;
+  hook(event);
+  if (event->failed) {
+    wf_fail(&context->failure, "a policy failed on rank %u", sender->engine->rank);
+  } else {
+    take_decisions(sender, event);
+  }
+}
+
+void wf_start_policies(wf_sender *sender, wf_time now) {
+  wf_engine *engine = sender->engine;
+  wf_time patience = 4 * sender->base_rtt + engine->driver->ack_delay;
+  sender->decided = (wf_decisions){.window = INFINITY, .probe_after = patience, .timeout = 3 * patience};
+  sender->paths.rtts = wf_allocate(engine->paths, sizeof(float));
+  sender->paced_at = now;
+  if (wf_is_control(sender->channel)) return;
+  wf_event *event = event_for(sender, now);
+  event->src = engine->rank;
+  event->dst = sender->peer->rank;
+  event->channel = sender->channel;
+  event->chunk = sender->chunk_size;
+  event->mtu = sender->packet_size + engine->driver->overhead;
+  event->base_rtt = wf_seconds(sender->base_rtt);
+  call(sender, engine->context->hooks.start, event);
+  sender->policy = event->policy;
+}
+
+uint32_t wf_ask_path(wf_sender *sender, wf_time now) {
+  wf_engine *engine = sender->engine;
+  uint32_t path = sender->paths.cursor;
+  if (!wf_is_control(sender->channel)) {
+    wf_event *event = event_for(sender, now);
+    call(sender, engine->context->hooks.pick, event);
+    bool in_range = event->path >= 0 && event->path < engine->paths;
+    path = in_range ? (uint32_t)event->path : wf_next_live_path(sender);
+    if (path != event->path) sender->counters->clamps++;
+  }
+  if (!wf_path_is_dead(sender, path)) return path;
+  sender->counters->rerouted++;
+  return wf_next_live_path(sender);
+}
+
+void wf_tell_ack(wf_sender *sender, const wf_chunk *chunk, wf_time rtt, wf_time hold, uint32_t marked, wf_time now) {
+  if (wf_is_control(sender->channel)) return;
+  wf_event *event = event_for(sender, now);
+  event->bytes = chunk->bytes;
+  event->path = chunk->path;
+  event->rtt = wf_seconds(rtt);
+  event->host_delay = wf_seconds(hold);
+  event->ecn = marked && chunk->bytes ? (double)wf_min(marked, chunk->bytes) / chunk->bytes : 0;
+  event->inflight = (double)sender->inflight;
+  call(sender, sender->engine->context->hooks.ack, event);
+}
+
+void wf_tell_loss(wf_sender *sender, const wf_chunk *chunk, uint32_t bytes, bool timed_out, bool first, wf_time now) {
+  if (wf_is_control(sender->channel)) return;
+  wf_event *event = event_for(sender, now);
+  event->bytes = bytes;
+  event->path = chunk->path;
+  event->timed_out = timed_out;
+  event->first = first;
+  call(sender, sender->engine->context->hooks.loss, event);
+}
+
+void wf_tell_reordering(wf_sender *sender, const wf_chunk *chunk, wf_time now) {
+  if (wf_is_control(sender->channel)) return;
+  wf_event *event = event_for(sender, now);
+  event->path = chunk->gap_path;
+  event->lateness = wf_seconds(wf_max(0, now - chunk->gap_seen));
+  call(sender, sender->engine->context->hooks.reordering, event);
+}

@@ -1,0 +1,116 @@
+// Loss detection. Paths overtake each other freely, so a chunk is judged only by what follows it on its own path: its
+// own last packet, or a probe. Where that path stays silent while another answers, the path is taken for dead.
+#include "engine/state.h"
+
+static wf_time patience_for(const wf_sender *sender, uint32_t path) {
+  wf_time on_path = wf_from_seconds(sender->paths.rtts[path] * 1.25);
+  return wf_max(sender->decided.probe_after, on_path) + sender->engine->driver->ack_delay;
+}
+
+static void set_due(wf_sender *sender, wf_chunk *chunk, wf_chunk_state state, wf_time due) {
+  chunk->state = state;
+  chunk->due = due;
+  wf_arm(sender->engine, &sender->timer, due);
+}
+
+void wf_expect_ack(wf_sender *sender, wf_chunk *chunk, wf_time now) {
+  set_due(sender, chunk, WF_FLYING, now + patience_for(sender, chunk->path));
+}
+
+static uint32_t missing_bytes(const wf_sender *sender, const wf_chunk *chunk) {
+  uint32_t bytes = 0;
+  for (uint32_t index = 0, end = wf_packet_count(chunk->bytes, sender->stride); index < end; index++) {
+    if (!wf_set_has(&chunk->arrived, index)) bytes += wf_packet_payload(chunk->bytes, sender->stride, index);
+  }
+  return bytes;
+}
+
+static void declare_lost(wf_sender *sender, uint32_t seq, bool timed_out, wf_time now) {
+  wf_chunk *chunk = wf_chunk_at(sender, seq);
+  sender->inflight -= chunk->missing;
+  chunk->missing = missing_bytes(sender, chunk);
+  chunk->state = WF_LOST;
+  if (!sender->lost_count++ || wf_before(seq, sender->resend_from)) sender->resend_from = seq;
+  sender->counters->losses++;
+  sender->counters->timeouts += timed_out;
+  if (!wf_is_control(sender->channel)) sender->engine->context->paths[chunk->path].lost++;
+  if (timed_out) wf_lose_path(sender, chunk->path, now);
+
+  bool first = chunk->sent >= sender->episode;
+  if (first) sender->episode = now;
+  wf_tell_loss(sender, chunk, chunk->missing, timed_out, first, now);
+  wf_make_ready(sender);
+}
+
+void wf_on_gap(wf_sender *sender, wf_chunk *chunk, const wf_report *gap, const wf_packet_set *arrived, wf_time now) {
+  if (chunk->state == WF_LOST || chunk->state == WF_LEAVING) return;
+  for (size_t i = 0; i < sizeof arrived->words / sizeof arrived->words[0]; i++)
+    chunk->arrived.words[i] |= arrived->words[i];
+  if (gap->attempt != chunk->attempt || chunk->state == WF_GAPPED) return;
+  if (gap->path == chunk->path) {
+    chunk->gap_seen = now;
+    chunk->gap_path = chunk->path;
+    chunk->gap_attempt = chunk->attempt;
+    sender->answered = wf_max(sender->answered, chunk->sent);
+    set_due(sender, chunk, WF_GAPPED, now + sender->decided.reorder_window);
+  } else if (chunk->state == WF_FLYING && now - chunk->sent >= sender->decided.timeout) {
+    // A receiver that has just woken may read one path before another, so its own path gets a last chance.
+    set_due(sender, chunk, WF_CONDEMNED, now + patience_for(sender, chunk->path) / 2);
+  }
+}
+
+static void send_probe(wf_sender *sender, uint32_t seq, const wf_chunk *chunk, uint32_t path, wf_time now) {
+  wf_header probe = {
+      .type = WF_PROBE,
+      .channel = sender->channel,
+      .seq = seq,
+      .path = path,
+      .attempt = chunk->attempt,
+      .index = chunk->probes,
+  };
+  sender->counters->probes++;
+  wf_send_control(sender->peer, &probe, now);
+}
+
+// A probe carries no data, so one that was not needed costs next to nothing.
+static void probe(wf_sender *sender, uint32_t seq, wf_chunk *chunk, wf_time now) {
+  send_probe(sender, seq, chunk, chunk->path, now);
+  if (chunk->probes) {
+    uint32_t other = wf_next_live_path(sender);
+    if (other == chunk->path) other = wf_next_live_path(sender);
+    // If every other path is given up, one of them may yet be back.
+    if (other == chunk->path) other = (other + chunk->probes) % sender->engine->paths;
+    if (other != chunk->path) send_probe(sender, seq, chunk, other, now);
+  }
+  chunk->probes = chunk->probes == UINT8_MAX ? 1 : chunk->probes + 1;
+  // Back off in step with the wait so far, gently, since heavy loss takes many tries.
+  wf_time wait = wf_max(patience_for(sender, chunk->path), (now - chunk->sent) / 4);
+  chunk->due = now + wf_min(wait, sender->engine->tick / 4);
+}
+
+void wf_recover(wf_sender *sender, wf_time now) {
+  wf_time next = WF_NEVER;
+  bool is_oldest = true;
+  sender->held_probes = false;
+  for (uint32_t seq = sender->oldest_seq; seq != sender->next_seq; seq++) {
+    wf_chunk *chunk = wf_chunk_at(sender, seq);
+    if (chunk->state == WF_ACKED || chunk->state == WF_LOST || chunk->state == WF_LEAVING) continue;
+    if (chunk->due <= now) {
+      if (chunk->state != WF_FLYING || wf_path_is_dead(sender, chunk->path)) {
+        declare_lost(sender, seq, chunk->state != WF_GAPPED, now);
+        continue;
+      }
+      // While all is silent the peer may only be descheduled, and one probe is enough to find out.
+      if (!is_oldest && chunk->sent >= sender->answered) {
+        sender->held_probes = true;
+        continue;
+      }
+      probe(sender, seq, chunk, now);
+    }
+    is_oldest = false;
+    next = wf_min(next, chunk->due);
+  }
+  // Each visit reads every chunk in flight, so visits are spaced.
+  if (next != WF_NEVER) wf_arm(sender->engine, &sender->timer, wf_max(next, now + sender->decided.probe_after / 16));
+  if (sender->paths.dead_count) wf_knock_on_dead_paths(sender, now);
+}

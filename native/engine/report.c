@@ -1,0 +1,94 @@
+// What a receiver owes its sender, and the frames that carry it.
+#include "engine/state.h"
+#include <string.h>
+
+enum {
+  REPEATS = 2,     // Each frame repeats this many earlier completions, so one lost frame loses no sample.
+  MOST_DELAYED = 8 // Reports that may wait for a ride.
+};
+
+void wf_owe_frame(wf_receiver *receiver, wf_time due) {
+  wf_peer *peer = receiver->peer;
+  if (!receiver->owing) {
+    receiver->owing = true;
+    receiver->next_owing = peer->owing;
+    peer->owing = receiver;
+  }
+  peer->ack_due = wf_min(peer->ack_due, due);
+  wf_arm(receiver->engine, &peer->timer, due);
+}
+
+void wf_owe_report(wf_receiver *receiver, wf_report report, wf_time arrived, bool urgent) {
+  wf_engine *engine = receiver->engine;
+  uint32_t number = receiver->next_report++;
+  wf_ring_reach(&receiver->reports, &engine->context->pool, sizeof(wf_owed), receiver->oldest_report, number);
+  *WF_RING_AT(receiver->reports, wf_owed, number) = (wf_owed){report, arrived};
+  urgent |= receiver->next_report - receiver->next_unsent >= MOST_DELAYED;
+  wf_owe_frame(receiver, urgent ? arrived : arrived + engine->driver->ack_delay);
+}
+
+// Returns the bytes written, which is 0 if there is no room.
+static uint32_t write_report(wf_receiver *receiver, const wf_owed *owed, uint8_t *to, uint32_t room, wf_time now) {
+  wf_report report = owed->report;
+  report.hold = wf_min(wf_max(0, now - owed->arrived) / WF_NS, UINT32_MAX);
+  // A gap is described as it is now, and may have filled.
+  const wf_packet_set *arrived = report.kind == WF_GAP ? wf_arrived_so_far(receiver, report.seq) : NULL;
+  if (report.kind == WF_GAP && !arrived) report.kind = WF_SEEN;
+  uint32_t size = sizeof report + (arrived ? sizeof *arrived : 0);
+  if (size > room) return 0;
+  memcpy(to, &report, sizeof report);
+  if (arrived) memcpy(to + sizeof report, arrived, sizeof *arrived);
+  return size;
+}
+
+static uint32_t write_frame(wf_receiver *receiver, uint8_t *to, uint32_t room, wf_time now) {
+  wf_engine *engine = receiver->engine;
+  wf_frame frame = {
+      .channel = receiver->channel,
+      .serial = ++receiver->frame_serial,
+      .next_seq = receiver->next_seq,
+      .posted = receiver->posted,
+      .stashed = receiver->stashed,
+      .room = engine->driver->capacity / wf_max(1, engine->active_receivers),
+  };
+  uint32_t size = sizeof frame, number = receiver->oldest_report;
+  for (; number != receiver->next_report; number++) {
+    const wf_owed *owed = WF_RING_AT(receiver->reports, wf_owed, number);
+    if (wf_before(number, receiver->next_unsent) && owed->report.kind != WF_DONE) continue;
+    uint32_t written = write_report(receiver, owed, to + size, room - size, now);
+    if (!written) break;
+    size += written;
+    frame.reports++;
+  }
+  // The reports that did not fit must reach the sender before it takes their chunks as merely in place.
+  for (uint32_t later = number; later != receiver->next_report; later++) {
+    const wf_report *report = &WF_RING_AT(receiver->reports, wf_owed, later)->report;
+    if (report->kind == WF_DONE && wf_before(report->seq, frame.next_seq)) frame.next_seq = report->seq;
+  }
+  memcpy(to, &frame, sizeof frame);
+
+  if (wf_before(receiver->next_unsent, number)) receiver->next_unsent = number;
+  if (receiver->next_unsent - receiver->oldest_report > REPEATS)
+    receiver->oldest_report = receiver->next_unsent - REPEATS;
+  receiver->tight = receiver->stashed >= engine->eager / 2 ||
+                    (int32_t)(receiver->unseen - receiver->posted) >= WF_MAX_EAGER_MESSAGES / 2;
+  if (receiver->next_unsent == receiver->next_report && !receiver->messages.capacity) {
+    receiver->oldest_report = receiver->next_report;
+    wf_ring_release(&receiver->reports, &engine->context->pool, sizeof(wf_owed));
+  }
+  return size;
+}
+
+uint32_t wf_write_frames(wf_peer *peer, uint8_t *frames, wf_time now) {
+  const uint32_t least = sizeof(wf_frame) + (REPEATS + 1) * sizeof(wf_report) + sizeof(wf_packet_set);
+  uint32_t size = 0;
+  while (peer->owing && WF_MAX_FRAME_BYTES - size >= least) {
+    wf_receiver *receiver = peer->owing;
+    size += write_frame(receiver, frames + size, WF_MAX_FRAME_BYTES - size, now);
+    if (receiver->next_unsent != receiver->next_report) break;
+    receiver->owing = false;
+    peer->owing = receiver->next_owing;
+  }
+  if (!peer->owing) peer->ack_due = WF_NEVER;
+  return size;
+}
