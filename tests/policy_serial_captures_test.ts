@@ -1,6 +1,7 @@
 /** What is taken of captured values, and what is refused. */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import process from "node:process";
 import { WeftError } from "../runtime/errors.ts";
 import { DelayWindow } from "../runtime/policy/builtin/delay_window.ts";
 import { CongestionControl, LoadBalancer, Policy } from "../runtime/policy/policy.ts";
@@ -95,6 +96,12 @@ Deno.test("captured collections can be read in every way", async () => {
   assert.deepEqual((await copy(new Runs(run))).run(), run());
 });
 
+Deno.test("globals stay globals, under any name", async () => {
+  const { log } = console;
+  const made = await copy(new Runs(() => [process, performance, Deno, log]));
+  made.run().forEach((value, i) => assert.equal(value, [process, performance, Deno, log][i]));
+});
+
 Deno.test("assigning to a captured variable is refused", async () => {
   let count = 0;
   const bump = () => [count] = [1]; // @destructure
@@ -173,13 +180,14 @@ Deno.test("what cannot travel is refused by name", async () => {
   class Bound extends Policy {
     hook = this.onAck.bind(this); // @bound
   }
-  const cache = new WeakMap();
+  const [cache, proxy] = [new WeakMap(), new Proxy({ n: 1 }, { get: () => 2 })];
   using socket = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   await refused(new Waiting(), /this\.options\.ready, an instance of Promise.*Await it/, "promise");
   await refused(new Bound(), /this\.hook, a bound function.*arrow function/, "bound");
   await refused(new Runs(() => cache.has({})), /cache, an instance of WeakMap/, "weak"); // @weak
   await refused(new Runs(() => socket.addr), /socket, an instance of Listener/, "socket"); // @socket
   await refused(new Runs(() => readFileSync("x")), /readFileSync, a native function/);
+  await refused(new Runs(() => proxy.n), /proxy, a Proxy/);
   await refused(new Runs(() => import.meta.url), /import\.meta/, "meta"); // @meta
   await refused(Object.assign(new DelayWindow(), { steps: [][Symbol.iterator]() }), /this\.steps, .*Array Iterator/);
   await assert.rejects(textOf(DelayWindow as unknown as Policy), { name: "OptionError", message: /give an instance/ });

@@ -2,7 +2,7 @@
 import { type Kind, Refusal, type Trail } from "./entry.ts";
 import { isLibrary, nameOf } from "./names.ts";
 
-export const TypedArray = Object.getPrototypeOf(Uint8Array);
+const TypedArray = Object.getPrototypeOf(Uint8Array);
 
 const EXACT = new Map<unknown, Kind>([
   [null, "record"],

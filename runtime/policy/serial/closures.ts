@@ -33,7 +33,7 @@ export async function tieClosures(reach: Reach): Promise<void> {
         );
       }
       Object.assign(entry, owner);
-      if (owner.self.kind === "class") { for (const use of thisUses) reach.follow(owner.self, use, code); }
+      if (owner.self.kind === "class") reach.followThis(owner.self, code);
       await reach.settle();
     } else if (usesSuper) {
       throw refuse("a method that uses `super` away from its class", "Call it on its object, or use a class mixin.");

@@ -78,3 +78,16 @@ export function lineage(entry: Entry, entries: Map<unknown, Entry>): Entry[] {
   for (let at = entries.get(entry.type); at; at = entries.get(at.type)) found.push(at);
   return found;
 }
+
+/** Without a `site`, a field is placed at its declaration, or else at its class. */
+export function trailTo(holder: Entry, key: PropertyKey, entries: Map<unknown, Entry>, site?: Site): Trail {
+  const classes = site ? [] : lineage(holder, entries);
+  for (const { code } of classes) {
+    const member = code!.syntax.members.find((member) => member.key === key);
+    if (member) site ??= { code: code!, offset: member.span[0] };
+  }
+  site ??= holder.trail.site ?? (classes[0] && { code: classes[0].code!, offset: 0 });
+  const step = typeof key === "string" && /^[#$_a-z]/i.test(key) ? `.${key}` : `[${String(key)}]`;
+  const name = holder.kind === "class" ? (holder.value as () => void).name : holder.trail.name;
+  return { name: name.length > 200 ? name : name + step, site, holder };
+}

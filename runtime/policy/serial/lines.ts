@@ -11,7 +11,9 @@ function probe(url: string, line: number, column: number): number {
   const { stackTraceLimit, prepareStackTrace } = Error;
   Object.assign(Error, { stackTraceLimit: 1, prepareStackTrace: undefined });
   try {
-    const stack = runInThisContext("new Error().stack", { filename: url, lineOffset: line, columnOffset: column });
+    // The debugger goes by the sourceURL, so that the user's breakpoints do not land in a probe.
+    const code = `${"\n".repeat(line)}${" ".repeat(column)}new Error().stack\n//# sourceURL=weft-probe`;
+    const stack = runInThisContext(code, { filename: url });
     return Number(/:(\d+):\d+\)?$/.exec(stack)?.[1] ?? line + 1);
   } finally {
     Object.assign(Error, { stackTraceLimit, prepareStackTrace });
@@ -32,7 +34,7 @@ export class LineMap {
     position: { lineNumber: number; columnNumber: number },
   ) {
     const row = this.rowAt(anchor);
-    this.firstLine = position.lineNumber - row;
+    this.firstLine = Math.max(0, position.lineNumber - row);
     if (row === 0) this.#firstColumn = Math.max(0, position.columnNumber - anchor);
   }
 

@@ -1,15 +1,13 @@
 /** Finds all that a policy can reach on a rank: its whole state, and of the rest only what its code mentions. */
-import { library } from "../library.ts";
 import { cannotTravel, classify } from "./classify.ts";
-import { Entry, lineage, Refusal, type Site, type Trail, usesIn } from "./entry.ts";
+import { elementsOf, keysOf, notePrivates, noteProperty } from "./contents.ts";
+import { Entry, lineage, Refusal, type Site, type Trail, trailTo, usesIn } from "./entry.ts";
 import { isMutator, KEEP_STATE_IN_FIELDS } from "./freeze.ts";
+import { matchMethods, type Method, methodKey, otherMethod } from "./methods.ts";
 import { isUsersGlobal, nameOf } from "./names.ts";
 import type { Code, Reader } from "./reader.ts";
 import type { Member } from "./syntax.ts";
 import type { Use } from "./uses.ts";
-
-/** Properties that a function or class has by itself. */
-const INTRINSIC: PropertyKey[] = ["length", "name", "prototype", "arguments", "caller"];
 
 export class Reach {
   readonly entries = new Map<unknown, Entry>();
@@ -20,7 +18,7 @@ export class Reach {
   /** Uses of `x.constructor`. They apply to the subclasses of `of`, or else to any class. */
   readonly #classUses: { use: Use; code: Code; of?: Entry }[] = [];
   readonly #followed = new Map<Entry, Map<Use, Set<number>>>();
-  readonly #methods = new Map<unknown, { type: object; key: PropertyKey; member?: Member }>();
+  readonly #methods = new Map<unknown, Method>();
 
   constructor(private readonly reader: () => Promise<Reader>) {}
 
@@ -37,14 +35,19 @@ export class Reach {
       for (const { use, code, of } of this.#classUses) {
         for (const entry of this.entries.values()) {
           if (entry.kind !== "class" || of && !lineage(entry, this.entries).includes(of)) continue;
-          this.follow(entry, use, code, of ? 1 : 0);
+          this.#follow(entry, use, code, of ? 1 : 0);
         }
       }
     } while (this.#jobs.length > 0);
   }
 
+  /** Takes what a function or a member needs of `self`, as its `this`. */
+  followThis(self: Entry, code: Code, member?: Member): void {
+    for (const use of usesIn(code, member)) if (use.root === "this") this.#follow(self, use, code);
+  }
+
   /** Takes what `use` needs of `entry`, which is its root followed by `depth` keys. */
-  follow(entry: Entry, use: Use, code: Code, depth = 0): void {
+  #follow(entry: Entry, use: Use, code: Code, depth = 0): void {
     const uses = this.#followed.get(entry) ?? new Map<Use, Set<number>>();
     if (uses.get(use)?.has(depth)) return;
     this.#followed.set(entry, uses.set(use, (uses.get(use) ?? new Set<number>()).add(depth)));
@@ -63,6 +66,10 @@ export class Reach {
   async #touch(value: unknown, trail: Trail): Promise<Entry | undefined> {
     if (!hasIdentity(value)) return undefined;
     if (this.entries.has(value) || nameOf(value)) return this.entries.get(value);
+    // A site means that the reader is open already.
+    if (trail.site && (await this.reader()).isProxy(value)) {
+      throw new Refusal(`uses ${trail.name}, a Proxy, which cannot be copied to a rank`, trail.site, "Use its target.");
+    }
     if (typeof value === "function") return await this.#touchCode(value, trail);
 
     const { kind, type } = typeof value === "symbol"
@@ -76,13 +83,11 @@ export class Reach {
       if (code?.syntax.kind !== "class") throw cannotTravel(value, trail);
       await this.#touch(type, trail);
     }
-    if (kind === "array") entry.elements = Array.from({ length: (value as []).length }, (_, i) => (value as [])[i]);
-    else if (kind === "set") entry.elements = [...Set.prototype.values.call(value)];
-    else if (kind === "map") entry.elements = [...Map.prototype.entries.call(value)].flat();
+    entry.elements = elementsOf(entry);
 
     if (kind === "array" && !type) {
       for (const [i, element] of entry.elements.entries()) {
-        if (hasIdentity(element)) this.#jobs.push(() => this.#touch(element, this.#trailTo(entry, i)));
+        if (hasIdentity(element)) this.#jobs.push(() => this.#touch(element, trailTo(entry, i, this.entries)));
       }
     } else if (kind !== "record" && kind !== "symbol") await this.#takeWhole(entry);
     return entry;
@@ -102,7 +107,7 @@ export class Reach {
   }
 
   async #touchCode(value: object, trail: Trail): Promise<Entry> {
-    const method = this.#methods.get(value) ?? libraryMethod(value) ?? this.#privateMethod(value, trail);
+    const method = this.#methods.get(value) ?? otherMethod(value, trail, this.entries);
     if (method) {
       const entry = new Entry(value, "method", trail);
       this.entries.set(value, entry);
@@ -125,17 +130,6 @@ export class Reach {
     return entry;
   }
 
-  /** Only its text tells that a function is a private method. */
-  #privateMethod(value: object, { holder }: Trail) {
-    const text = Function.prototype.toString.call(value);
-    for (; holder; holder = holder.trail.holder) {
-      for (const { value: type, code } of lineage(holder, this.entries)) {
-        const member = code!.syntax.members.find((member) => member.key?.[0] === "#" && isTextOf(member, code!, text));
-        if (member) return { type, key: member.key!, member };
-      }
-    }
-  }
-
   async #touchClass(entry: Entry, code: Code): Promise<void> {
     const type = entry.value as new () => object;
     const { members, base } = code.syntax;
@@ -149,31 +143,15 @@ export class Reach {
       }
     }
 
-    for (const holder of [type.prototype, type]) {
-      for (const key of Reflect.ownKeys(holder)) {
-        const descriptor = Object.getOwnPropertyDescriptor(holder, key)!;
-        if (descriptor.value === type && holder !== type) continue;
-        const parts = [descriptor.value, descriptor.get, descriptor.set].filter((part) => part !== undefined);
-        const found = parts.map((part) => {
-          const text = typeof part === "function" && Function.prototype.toString.call(part);
-          const fits = (member: Member) => member.static === (holder === type) && (member.key ?? key) === key;
-          return text ? members.find((member) => fits(member) && isTextOf(member, code, text)) : undefined;
-        });
-        for (const member of found) if (member) entry.keys.set(member, key);
-        if (found[0] && descriptor.value) this.#methods.set(descriptor.value, { type, key, member: found[0] });
-        if (holder !== type && !(found.length > 0 && found.every(Boolean))) {
-          entry.added.set(key, descriptor);
-          for (const part of [key, ...parts]) {
-            this.#takeLater(part, { name: `${type.name}.prototype.${String(key)}`, site });
-          }
-        }
-      }
+    matchMethods(entry, this.#methods);
+    for (const [key, { value, get, set }] of entry.added) {
+      const name = `${type.name}.prototype.${String(key)}`;
+      for (const part of [key, value, get, set]) this.#takeLater(part, { name, site });
     }
     for (const member of members) {
-      const key = entry.keys.get(member) ?? (member.key?.[0] === "#" ? member.key : undefined);
-      // The language itself calls static methods such as [Symbol.hasInstance].
-      const wanted = !member.static || typeof key === "symbol";
-      if (member.kind === "method" && key !== undefined && wanted) this.#keep(entry, member);
+      const key = methodKey(entry, member);
+      // Static methods wait for a mention, but the language itself calls those like [Symbol.hasInstance].
+      if (key !== undefined && (!member.static || typeof key === "symbol")) this.#keep(entry, member);
     }
   }
 
@@ -215,7 +193,7 @@ export class Reach {
     if (!hasIdentity(value)) return;
     this.#jobs.push(async () => {
       const entry = await this.#touch(value, trail);
-      if (entry) this.follow(entry, use, code, depth);
+      if (entry) this.#follow(entry, use, code, depth);
     });
   }
 
@@ -237,36 +215,27 @@ export class Reach {
       if (written) return;
     }
 
-    // Methods and getters work on this value too, as their `this`.
     const classes = lineage(entry, this.entries);
-    for (const type of classes) {
-      for (const member of type.code!.syntax.members) {
-        if (member.kind !== "method" || member.static !== (entry.kind === "class")) continue;
-        const actual = type.keys.get(member) ?? member.key;
-        if (key === null ? !member.static || actual === null : actual !== key) continue;
-        this.#keep(type, member);
-        for (const inner of usesIn(type.code!, member)) {
-          if (inner.root === "this") this.follow(entry, inner, type.code!);
-        }
-      }
-    }
+    this.#runOn(entry, classes, (member, actual) => key === null ? member.static : actual === key);
 
+    // A class inherits static fields.
     for (const holder of entry.kind === "class" ? classes : [entry]) {
-      if (key?.[0] === "#" && holder.kind === "class") await this.#takePrivates(holder, key);
+      if (key?.[0] === "#" && holder.kind === "class") await notePrivates(holder, classes, this.reader, key);
       for (const { name, value } of holder.privates) {
-        if (name === key) this.#followLater(value, this.#trailTo(holder, name, site), use, code, depth + 1);
+        if (name === key) this.#followLater(value, trailTo(holder, name, this.entries, site), use, code, depth + 1);
       }
-      const keys = key === null && holder.kind !== "view" ? Reflect.ownKeys(holder.value) : [key ?? ""];
-      for (const own of keys) {
-        const descriptor = this.#takeProperty(holder, own);
-        if (!descriptor) continue;
-        const trail = this.#trailTo(holder, own, site);
-        this.#followLater(descriptor.value, trail, use, code, depth + 1);
-        for (const part of [called ? descriptor.value : undefined, descriptor.get, descriptor.set]) {
+      for (const own of key === null ? keysOf(holder) : [key]) {
+        const { value, get, set } = noteProperty(holder, own) ?? {};
+        if (![own, value, get, set].some(hasIdentity)) continue;
+        const trail = trailTo(holder, own, this.entries, site);
+        this.#takeLater(own, trail);
+        this.#followLater(value, trail, use, code, depth + 1);
+        for (const part of [called ? value : undefined, get, set]) {
           const callee = await this.#touch(part, trail);
           if (callee?.kind === "method") await this.#takeWhole(entry);
-          if (callee?.kind !== "function" || callee.code!.syntax.kind === "arrow") continue;
-          for (const inner of usesIn(callee.code!)) if (inner.root === "this") this.follow(entry, inner, callee.code!);
+          else if (callee?.kind === "function" && callee.code!.syntax.kind !== "arrow") {
+            this.followThis(entry, callee.code!);
+          }
         }
       }
     }
@@ -275,55 +244,36 @@ export class Reach {
     if (inherited && entry.kind !== "class") await this.#takeWhole(entry);
   }
 
-  /** Notes that a property travels, and returns it. Its value is the caller's to take. */
-  #takeProperty(entry: Entry, key: PropertyKey): PropertyDescriptor | undefined {
-    const descriptor = entry.properties.get(key) ?? Object.getOwnPropertyDescriptor(entry.value, key);
-    if (!descriptor || entry.kind === "view" || entry.kind === "regexp") return undefined;
-    if (entry.code && !descriptor.enumerable && (INTRINSIC.includes(key) || [...entry.keys.values()].includes(key))) {
-      return undefined;
+  /** Takes the chosen methods and getters of `classes`, and what they need of `self` as their `this`. */
+  #runOn(self: Entry, classes: Entry[], choose: (member: Member, key: PropertyKey) => boolean): void {
+    for (const type of classes) {
+      for (const member of type.code!.syntax.members) {
+        const key = methodKey(type, member);
+        if (key === undefined || member.static !== (self.kind === "class") || !choose(member, key)) continue;
+        this.#keep(type, member);
+        this.followThis(self, type.code!, member);
+      }
     }
-    const isElement = entry.kind === "array" && typeof key === "string" && /^(length|0|[1-9]\d*)$/.test(key);
-    if (!isElement) entry.properties.set(key, descriptor);
-    if (typeof key === "symbol") this.#takeLater(key, entry.trail);
-    return descriptor;
   }
 
   async #takeWhole(entry: Entry): Promise<void> {
     if (entry.whole || entry.kind === "symbol" || entry.kind === "method") return;
     entry.whole = true;
-    entry.elements.forEach((value, i) => hasIdentity(value) && this.#takeLater(value, this.#trailTo(entry, i)));
-    for (const key of entry.kind === "view" ? [] : Reflect.ownKeys(entry.value)) {
-      const { value, get, set } = this.#takeProperty(entry, key) ?? {};
-      for (const part of [value, get, set]) if (hasIdentity(part)) this.#takeLater(part, this.#trailTo(entry, key));
+    const take = (value: unknown, key: PropertyKey) => {
+      if (hasIdentity(value)) this.#takeLater(value, trailTo(entry, key, this.entries));
+    };
+    entry.elements.forEach(take);
+    for (const key of keysOf(entry)) {
+      const { value, get, set } = noteProperty(entry, key) ?? {};
+      for (const part of [key, value, get, set]) take(part, key);
     }
-    await this.#takePrivates(entry);
-    for (const { name, value } of entry.privates) this.#takeLater(value, this.#trailTo(entry, name));
+    await notePrivates(entry, lineage(entry, this.entries), this.reader);
+    for (const { name, value } of entry.privates) take(value, name);
 
     if (entry.kind !== "class") return;
     this.#allowNew(entry);
     this.#takeLater(entry.type, entry.trail);
-    for (const member of entry.code!.syntax.members) {
-      if (member.kind !== "method" || !member.static || !entry.keys.has(member) && member.key?.[0] !== "#") continue;
-      this.#keep(entry, member);
-      for (const use of usesIn(entry.code!, member)) if (use.root === "this") this.follow(entry, use, entry.code!);
-    }
-  }
-
-  /** Notes the private fields of an instance or the static ones of a class: all of them, or `only` one. */
-  async #takePrivates(entry: Entry, only?: string): Promise<void> {
-    const isStatic = entry.kind === "class";
-    const wanted = (isStatic ? [entry] : lineage(entry, this.entries)).flatMap((owner) =>
-      owner.code!.syntax.members
-        .filter(({ kind, key, static: s }) => kind === "field" && s === isStatic && key?.[0] === "#")
-        .map(({ key }) => ({ owner, name: key! }))
-    ).filter(({ name }) => name === (only ?? name) && !entry.privates.some((field) => field.name === name));
-    if (wanted.length === 0) return;
-    // Where classes declare the same name, the last field belongs to the most derived one.
-    const fields = await (await this.reader()).privateFields(entry.value);
-    for (const { owner, name } of wanted) {
-      const index = fields.findLastIndex((field) => field.name === name);
-      if (index >= 0) entry.privates.push({ owner, ...fields.splice(index, 1)[0] });
-    }
+    this.#runOn(entry, [entry], () => true);
   }
 
   #allowNew(entry: Entry): void {
@@ -338,35 +288,10 @@ export class Reach {
       }
     }
   }
-
-  /** Without a `site`, a field is placed at its declaration, or else at its class. */
-  #trailTo(holder: Entry, key: PropertyKey, site?: Site): Trail {
-    const classes = site ? [] : lineage(holder, this.entries);
-    for (const { code } of classes) {
-      const member = code!.syntax.members.find((member) => member.key === key);
-      if (member) site ??= { code: code!, offset: member.span[0] };
-    }
-    site ??= holder.trail.site ?? (classes[0] && { code: classes[0].code!, offset: 0 });
-    const step = typeof key === "string" && /^[#$_a-z]/i.test(key) ? `.${key}` : `[${String(key)}]`;
-    const name = holder.kind === "class" ? (holder.value as () => void).name : holder.trail.name;
-    return { name: name.length > 200 ? name : name + step, site, holder };
-  }
 }
 
 function hasIdentity(value: unknown): value is object {
   return typeof value === "object" ? value !== null : typeof value === "function" || typeof value === "symbol";
-}
-
-/** The text of a static method lacks the word `static`. */
-function isTextOf(member: Member, code: Code, text: string): boolean {
-  return member.kind === "method" && code.syntax.text.slice(...member.span).replace(/^static\s+(?!\()/, "") === text;
-}
-
-function libraryMethod(value: object): { type: object; key: string; member?: Member } | undefined {
-  const key = (value as () => void).name;
-  const owns = (type: { prototype: object }) => Object.getOwnPropertyDescriptor(type.prototype, key)?.value === value;
-  const type = Object.values(library).find(owns);
-  return type && { type, key };
 }
 
 /** Returns undefined for a name that stays global. */
@@ -374,9 +299,13 @@ function lookUp(name: string, site: Site): { value: unknown } | undefined {
   if (name === "arguments") throw new Refusal("uses an outer function's arguments", site, "Give the parameter a name.");
   const scope = site.code.scopes.find((scope) => Object.getOwnPropertyNames(scope).includes(name));
   if (!scope) return isUsersGlobal(name) ? { value: Reflect.get(globalThis, name) } : undefined;
+  let value;
   try {
-    return { value: scope[name] };
+    value = scope[name];
   } catch {
     throw new Refusal(`uses ${name}, which has no value yet`, site, "Move its declaration above the run.");
   }
+  // As after `import process from "node:process"`.
+  const isGlobal = hasIdentity(value) && !isUsersGlobal(name) && value === Reflect.get(globalThis, name);
+  return isGlobal ? undefined : { value };
 }

@@ -1,4 +1,5 @@
 /** Reads the user's functions and classes. This loads the inspector and the parser, so it is imported on demand. */
+import { types } from "node:util";
 import { Inspector, type Position } from "./inspector.ts";
 import { LineMap } from "./lines.ts";
 import { parse, type Syntax } from "./syntax.ts";
@@ -16,6 +17,8 @@ export interface Code {
 const parsed = new Map<string, { syntax: Syntax; lines: LineMap }>();
 
 export class Reader extends Inspector {
+  readonly isProxy: (value: unknown) => boolean = types.isProxy;
+
   /** Returns undefined for a function that is native, bound or a part of Deno. */
   async code(closure: { name: string }): Promise<Code | undefined> {
     const found = await this.closure(closure);
