@@ -178,5 +178,6 @@ void do_line_drops(words *args) {
   struct tpacket_stats since_last;
   socklen_t size = sizeof since_last;
   if (getsockopt(wire, SOL_PACKET, PACKET_STATISTICS, &since_last, &size)) fail("read the delay line's counters");
-  answer(drops += since_last.tp_drops);
+  drops += since_last.tp_drops;
+  answer((double)drops);
 }

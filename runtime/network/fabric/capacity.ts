@@ -3,8 +3,11 @@ import type { Graph, Link } from "../../topology/graph.ts";
 import type { Costs, Mode } from "./costs.ts";
 import { type Lane, leastWholeRate } from "./lanes.ts";
 
-/** The share of a core that forwarding may count on. Timers and the ranks' own work take the rest. */
-const usable = 0.8;
+/**
+ * Costs are measured on one warm thread. These are the shares of that speed that forwarding may count on, with one
+ * thread at work and with every core, where timers, wake-ups, acknowledgements and cold caches take the rest.
+ */
+const usable = { alone: 0.8, together: 0.55 };
 
 /** Traffic that the fabric must be able to carry: `count` flows like this one, at once. */
 export interface Demand {
@@ -79,5 +82,6 @@ export async function loadOf(demand: Demand, xdp: boolean, slowdown: number, cos
   }
   // A flow is forwarded on its sender's core, and the delay line is one thread.
   const cores = Math.min(demand.count, navigator.hardwareConcurrency);
-  return demand.rate / slowdown * demand.count * Math.max(all / cores, relayed) / usable;
+  const share = cores > 1 ? cores * usable.together : usable.alone;
+  return demand.rate / slowdown * demand.count * Math.max(all / share, relayed / usable.alone);
 }
