@@ -6,6 +6,7 @@ import { type OpenXdp, openXdp, type XdpSettings } from "../ffi/xdp.ts";
 
 const [library, harness] = Deno.args;
 const { symbols: c } = Deno.dlopen(harness, {
+  hold_queue: { parameters: ["buffer", "u32"], result: "i32" },
   add_peer: { parameters: ["pointer", "buffer"], result: "bool" },
   send_copies: { parameters: ["pointer", "u32", "buffer", "u32", "u32", "u32"], result: "u32" },
   receive_batch: { parameters: ["pointer", "buffer"], result: "u32" },
@@ -13,6 +14,7 @@ const { symbols: c } = Deno.dlopen(harness, {
   packet_size: { parameters: ["pointer"], result: "u32" },
   capacity: { parameters: ["pointer"], result: "u32" },
   rejected: { parameters: ["pointer"], result: "u32" },
+  overflowed: { parameters: ["pointer"], result: "u32" },
   is_busy: { parameters: ["pointer"], result: "bool" },
   failure: { parameters: ["pointer"], result: "pointer" },
   close_driver: { parameters: ["pointer"], result: "void" },
@@ -34,8 +36,10 @@ const actions = {
     const port = Number(address.split(":").at(-1));
     return { address, port, effective, packetSize: c.packet_size(pointer), capacity: c.capacity(pointer) };
   },
+  holdQueue: (name: string, index: number) => c.hold_queue(Buffer.from(`${name}\0`), index),
   close: () => c.close_driver(driver.pointer),
   state: () => ({ rejected: c.rejected(driver.pointer), busy: c.is_busy(driver.pointer), error: failure() }),
+  overflowed: () => c.overflowed(driver.pointer),
   async connect(peer: string) {
     if (!c.add_peer(driver.pointer, Buffer.from(`${await driver.resolvePeer(peer)}\0`))) throw new Error(failure());
   },

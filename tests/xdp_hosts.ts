@@ -31,7 +31,8 @@ export class Host implements AsyncDisposable {
 
   /** In a new namespace, or as another process on `beside`. `under` is a command to run it through. */
   static async start({ beside, under = [] }: { beside?: Host; under?: string[] } = {}): Promise<Host> {
-    const harness = { name: "libxdp_harness.so", sources: [here("native/xdp_harness.c")] };
+    const sources = [here("native/xdp_harness.c"), "drivers/xdp/queue.c"];
+    const harness = { ...xdpTarget, name: "libxdp_harness.so", sources };
     const [command, ...args] = [
       ...beside ? beside.#enter : ["unshare", "--net"],
       ...under,

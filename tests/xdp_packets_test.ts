@@ -133,6 +133,19 @@ for (const [mtu, queues] of [[1500, 1], [9000, 1], [9000, 16]]) {
   });
 }
 
+rootTest("counts the packets that overflow it", async () => {
+  await using hosts = await pair();
+  const { a, b } = hosts;
+  await connect(hosts);
+  let sent = 0;
+  while (sent < 5000) sent += await a.call("send", packet(64), { copies: 64 });
+  const first = (await b.receive(1)).length;
+  const overflowed = await b.call("overflowed");
+  assert.notEqual(overflowed, 0);
+  assert.equal(first + (await b.receive(sent - overflowed - first)).length + overflowed, sent);
+  assert.equal(await b.call("overflowed"), overflowed);
+});
+
 rootTest("receives on every queue, unless one is chosen, when it names the packets that it misses", async () => {
   await using hosts = await pair({ queues: 8, mtu: 9000 });
   const { a, b, atA, atB } = hosts;

@@ -25,14 +25,18 @@ rootTest("detaches when killed, and the next process can bind at once", async ()
 rootTest("closing frees everything, and it can open again at once", async () => {
   await using hosts = await pair({ queues: 2 });
   const { a, atA } = hosts;
-  const held = () =>
-    a.sh(
-      `ls -l /proc/${a.process.pid}/fd | grep -cE 'socket|bpf' || true`,
-      `grep -c socket /proc/${a.process.pid}/maps || true`,
-    );
+  // Deno makes Unix sockets of its own when it likes, so those are left out.
+  const held = async () => {
+    const unix = await a.sh("cat /proc/net/unix");
+    const listing = await a.sh(`ls -l /proc/${a.process.pid}/fd`, `cat /proc/${a.process.pid}/maps`);
+    return [...listing.matchAll(/socket:\[(\d+)\]|anon_inode:bpf.*/g)].filter(([, inode]) =>
+      !unix.includes(` ${inode}`)
+    ).length;
+  };
   const before = await held();
   for (let round = 0; round < 5; round++) {
     await a.call("open", atA);
+    assert.ok(await held() > before);
     await a.call("close");
   }
   await assert.rejects(a.call("open", { ...atA, zeroCopy: true }));
@@ -94,6 +98,17 @@ rootTest("refuses an interface that has an XDP program, and leaves that one work
   await assert.rejects(second.call("open", hosts.atA), /Another XDP program is attached to eth0/);
   await hosts.b.call("send", packet(100));
   assert.deepEqual(await hosts.a.receive(1), [packet(100)]);
+});
+
+rootTest("waits for a busy queue, and names one that stays busy", async () => {
+  await using hosts = await pair({ queues: 2 });
+  await using other = await Host.start({ beside: hosts.a });
+  assert.equal(await other.call("holdQueue", "eth0", 1), 0);
+  await assert.rejects(hosts.a.call("open", hosts.atA), /Queue 1 of eth0 is busy/);
+  const opening = hosts.a.call("open", hosts.atA);
+  await hosts.a.sh(`timeout 5 sh -c 'until ip link show eth0 | grep -q xdp; do :; done'`);
+  await other.kill();
+  assert.equal((await opening).effective.queues, 2);
 });
 
 rootTest("names a peer that it cannot reach", async () => {

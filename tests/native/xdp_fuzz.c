@@ -57,6 +57,7 @@ static void repair(uint8_t *frame, uint32_t size, bool v6) {
   put_checksum(udp + 6, plain_udp_sum(ip, v6, wf_min(word(udp + 4), frame + size - udp)));
 }
 
+// NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): the sanitizer's malloc(0) returns an empty block.
 static uint8_t *copy_of(const uint8_t *bytes, uint32_t size) { return memcpy(malloc(size), bytes, size); }
 
 static void build(const recipe *how, const wf_endpoint *to, const uint8_t *contents, uint32_t size, uint8_t *frame) {
@@ -120,11 +121,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t input_size) {
   return 0;
 }
 
-// The largest sums are the likeliest to overflow.
+// Two cases that chance would miss: the largest sum, and a checksum of zero, which one of the source ports gives.
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
   (void)argc, (void)argv;
   static uint8_t ones[1 << 16];
   memset(ones, 0xff, sizeof ones);
   assert(wf_sum(ones, sizeof ones) == 0xffff);
+  const wf_route route = wf_route_between(&(wf_endpoint){0}, &(wf_endpoint){0});
+  uint8_t frame[WF_MAX_HEADERS];
+  for (uint32_t port = 0; port <= UINT16_MAX; port++) {
+    wf_frame_build(&route, port, &(wf_outgoing){.head = ones, .head_size = 1}, (uint8_t *[]){frame}, sizeof frame);
+    assert(word(frame + 40) && plain_udp_sum(frame + 14, false, 9) == 0xffff);
+  }
   return 0;
 }

@@ -1,6 +1,14 @@
 // Calls a driver's hooks on behalf of tests/xdp_agent.ts, as the engine would.
 #include "drivers/driver.h"
+#include "drivers/xdp/queue.h"
 #include <string.h>
+
+// Takes a queue as another AF_XDP user would, without attaching a program. Returns 0 or a negative errno.
+WF_EXPORT int hold_queue(const char *interface, uint32_t index) {
+  static _Alignas(1 << 16) uint8_t memory[32 * 2048];
+  static wf_queue queue;
+  return wf_queue_open(&queue, interface, index, memory, &(wf_queue_shape){.buffer_size = 2048, .receive_buffers = 32});
+}
 
 WF_EXPORT bool add_peer(wf_driver *driver, const char *address) { return driver->add_peer(driver, 0, address); }
 
@@ -46,6 +54,7 @@ WF_EXPORT void send_beacon(wf_driver *driver, const uint8_t *bytes, uint32_t siz
 WF_EXPORT uint32_t packet_size(wf_driver *driver) { return driver->packet_size; }
 WF_EXPORT uint32_t capacity(wf_driver *driver) { return driver->capacity; }
 WF_EXPORT uint32_t rejected(wf_driver *driver) { return driver->rejected; }
+WF_EXPORT uint32_t overflowed(wf_driver *driver) { return driver->overflowed; }
 WF_EXPORT bool is_busy(wf_driver *driver) { return driver->busy_until > 0; }
 WF_EXPORT const char *failure(wf_driver *driver) { return driver->error; }
 WF_EXPORT void close_driver(wf_driver *driver) { driver->close(driver); }

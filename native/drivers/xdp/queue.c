@@ -76,3 +76,11 @@ int wf_queue_flush(wf_queue *self) {
 void wf_queue_wake_receiver(wf_queue *self) {
   if (xsk_ring_prod__needs_wakeup(&self->fill)) recv(self->fd, NULL, 0, MSG_DONTWAIT);
 }
+
+uint64_t wf_queue_new_drops(wf_queue *self) {
+  struct xdp_statistics counts = {0};
+  if (getsockopt(self->fd, SOL_XDP, XDP_STATISTICS, &counts, &(socklen_t){sizeof counts})) return 0;
+  const uint64_t before = self->dropped;
+  self->dropped = counts.rx_dropped + counts.rx_ring_full;
+  return self->dropped - before;
+}

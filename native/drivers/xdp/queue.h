@@ -14,7 +14,8 @@ typedef struct {
   struct xsk_ring_prod fill;
   struct xsk_ring_prod sending; // Only if it has buffers to send from.
   struct xsk_ring_cons sent;
-  uint8_t *memory; // The buffers that receive, then those that send. Rings hold offsets into it.
+  uint8_t *memory;  // The buffers that receive, then those that send. Rings hold offsets into it.
+  uint64_t dropped; // What `wf_queue_new_drops` has reported so far.
   int fd;
   bool zero_copy;
   struct xsk_umem *umem;
@@ -34,6 +35,12 @@ void wf_queue_close(wf_queue *);
 int wf_queue_flush(wf_queue *);
 // A zero-copy NIC that has run out of buffers sleeps until it is told of more.
 void wf_queue_wake_receiver(wf_queue *);
+// Frames that the kernel had no buffer for, since the last call. A zero-copy NIC drops such frames unseen.
+uint64_t wf_queue_new_drops(wf_queue *);
+
+static inline uint32_t wf_queue_backlog(const wf_queue *queue) {
+  return __atomic_load_n(queue->received.producer, __ATOMIC_RELAXED) - *queue->received.consumer;
+}
 
 static inline uint32_t wf_queue_unsent(const wf_queue *queue) {
   return queue->sending.cached_prod - __atomic_load_n(queue->sending.consumer, __ATOMIC_RELAXED);

@@ -30,6 +30,9 @@ static uint32_t drain(wf_xdp *self, wf_queue *queue, wf_sink *sink, wf_time now,
     done = i + 1;
   }
   xsk_ring_cons__cancel(&queue->received, count - done); // The start of a frame whose end is in the next batch.
+  // The count costs a system call, and can have grown only if the queue has been full.
+  if (wf_queue_backlog(queue) >= self->nic.shape.receive_buffers / 2)
+    self->driver.overflowed += wf_queue_new_drops(queue);
 
   // Released first, so that the kernel never has a buffer and no place in the ring for it.
   xsk_ring_cons__release(&queue->received, done);
