@@ -29,10 +29,13 @@ export class Layout<Field extends string> {
   }
 }
 
+/** One record of a layout, as an object. */
+export type Row<Of> = Of extends Layout<infer Field> ? Record<Field, number> : never;
+
 export const Settings = new Layout("settings", {
   ranks: "",
   paths: "",
-  chunk: "0 takes the most that the driver sends cheaply.",
+  chunk: "",
   lineRate: "",
   eager: "Bytes that a connection may send ahead of the receives posted for them.",
   peerTimeout: "",
@@ -102,8 +105,7 @@ export const Readings = new Layout("readings", {
   wrong: "",
   busy: "Seconds in timed parts that were spent working and not waiting.",
   flowCount: "",
-  chunk: "What the connections agreed on, and the least of their idle round trips.",
-  mtu: "",
+  mtu: "The least that a connection agreed on, and the least idle round trip. 0 with no connection.",
   baseRtt: "",
 });
 
@@ -128,7 +130,9 @@ export const FaultRow = new Layout("fault", {
 
 export const UdpSettings = new Layout("udp_settings", {
   paths: "",
-  mtu: "",
+  packetSize: "",
+  burstSize: "",
+  ackDelay: "",
   buffer: "Bytes of receive buffer to aim for.",
   offload: "1 for GSO and GRO.",
 });
@@ -141,6 +145,10 @@ export const SimSettings = new Layout("sim_settings", {
   ecnMin: "",
   ecnMax: "",
   payload: "1 to carry real bytes.",
+  overhead: "These four are what the simulated driver says of itself, in `wf_driver`.",
+  burstSize: "",
+  capacity: "",
+  ackDelay: "",
 });
 
 export const SimSwitch = new Layout("sim_switch", { firstHost: "", hostCount: "" });
@@ -170,7 +178,7 @@ export const enumerations = {
   // A schedule is a program for a stack machine. native/schedule/ gives each step's operands.
   code: [
     ...["constant", "load", "store", "table", "jump", "jumpIfZero", "rank"] as const,
-    ...["add", "sub", "mul", "div", "mod", "min", "max", "xor", "shiftLeft", "less", "equal"] as const,
+    ...["add", "sub", "mul", "div", "mod", "min", "max", "xor", "less", "equal"] as const,
     ...["allocate", "connect", "accept", "waitConnected", "send", "receive", "waitSends", "waitReceives"] as const,
     ...["copy", "reduce", "compute", "until", "start", "stop", "fill", "poison", "expect", "end"] as const,
   ],
@@ -190,4 +198,6 @@ export const constants = {
   controlChannel: 0x7fff_ff00,
   headerSize: 48,
   maxChunkPackets: 256,
+  /** Chunks and packets are cut at multiples of this, so that no element is split. */
+  grain: 8,
 } as const;

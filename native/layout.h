@@ -8,6 +8,7 @@ enum {
   WF_CONTROL_CHANNEL = 2147483392,
   WF_HEADER_SIZE = 48,
   WF_MAX_CHUNK_PACKETS = 256,
+  WF_GRAIN = 8,
 };
 
 typedef enum {
@@ -69,7 +70,6 @@ typedef enum {
   WF_CODE_MIN,
   WF_CODE_MAX,
   WF_CODE_XOR,
-  WF_CODE_SHIFT_LEFT,
   WF_CODE_LESS,
   WF_CODE_EQUAL,
   WF_CODE_ALLOCATE,
@@ -96,7 +96,7 @@ typedef enum {
 typedef struct {
   double ranks;
   double paths;
-  double chunk; // 0 takes the most that the driver sends cheaply.
+  double chunk;
   double line_rate;
   double eager; // Bytes that a connection may send ahead of the receives posted for them.
   double peer_timeout;
@@ -170,8 +170,7 @@ typedef struct {
   double wrong;
   double busy; // Seconds in timed parts that were spent working and not waiting.
   double flow_count;
-  double chunk; // What the connections agreed on, and the least of their idle round trips.
-  double mtu;
+  double mtu; // The least that a connection agreed on, and the least idle round trip. 0 with no connection.
   double base_rtt;
 } wf_readings;
 
@@ -196,7 +195,9 @@ typedef struct {
 
 typedef struct {
   double paths;
-  double mtu;
+  double packet_size;
+  double burst_size;
+  double ack_delay;
   double buffer; // Bytes of receive buffer to aim for.
   double offload; // 1 for GSO and GRO.
 } wf_udp_settings;
@@ -209,6 +210,10 @@ typedef struct {
   double ecn_min;
   double ecn_max;
   double payload; // 1 to carry real bytes.
+  double overhead; // These four are what the simulated driver says of itself, in `wf_driver`.
+  double burst_size;
+  double capacity;
+  double ack_delay;
 } wf_sim_settings;
 
 typedef struct {

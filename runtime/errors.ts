@@ -13,3 +13,8 @@ export class OptionError extends WeftError {
     super(`${path} is ${value === undefined ? "missing" : shown}: ${advice}`);
   }
 }
+
+/** What a policy threw. Its stack has the user's own lines. */
+export class PolicyError extends WeftError {
+  override name = "PolicyError";
+}

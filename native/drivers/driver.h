@@ -58,7 +58,7 @@ struct wf_driver {
   uint32_t spare_header; // Header bytes that a policy may use.
   uint32_t packet_size;  // The largest head plus payload.
   uint32_t overhead;     // What the driver adds below that, up to and with the IP header: the MTU is the sum.
-  uint32_t burst_size;   // The most bytes, heads included, that one cheap `send` takes. It sets the default chunk.
+  uint32_t burst_size;   // The most bytes, heads included, that one cheap `send` takes.
   uint32_t capacity;     // Payload bytes that can wait for `poll` with none dropped.
   bool carries_payload;  // False only in a simulation that moves sizes alone.
   wf_time ack_delay;     // How long an acknowledgement may wait for data to ride on. 0 sends each on its own at once.

@@ -110,18 +110,16 @@ static void establish(wf_sender *sender, uint32_t packet_size) {
   wf_engine *engine = sender->engine;
   wf_readings *readings = &engine->context->readings;
   uint32_t stride = wf_stride(packet_size);
-  uint32_t wanted = (uint32_t)engine->context->settings.chunk;
-  if (!wanted) wanted = wf_max(1, engine->driver->burst_size / (stride + WF_HEADER_SIZE)) * stride;
   sender->packet_size = packet_size;
   sender->stride = stride;
-  sender->chunk_size = wf_min(wanted, (int64_t)stride * WF_MAX_CHUNK_PACKETS);
+  sender->chunk_size = wf_min((int64_t)engine->context->settings.chunk, (int64_t)stride * WF_MAX_CHUNK_PACKETS);
   sender->established = true;
   sender->ask_due = WF_NEVER;
   sender->peer->waits--;
   engine->connecting--;
 
-  readings->chunk = sender->chunk_size;
-  readings->mtu = packet_size + engine->driver->overhead;
+  double mtu = packet_size + engine->driver->overhead;
+  if (!readings->mtu || mtu < readings->mtu) readings->mtu = mtu;
   double base_rtt = wf_seconds(sender->base_rtt);
   if (!readings->base_rtt || base_rtt < readings->base_rtt) readings->base_rtt = base_rtt;
   wf_make_ready(sender);

@@ -80,7 +80,6 @@ static inline void wf_set_flip(wf_packet_set *set, uint32_t index) {
 enum {
   WF_MAX_FRAME_BYTES = 384,
   WF_MIN_PACKET = 512,
-  WF_GRAIN = 8, // Chunks and packets are cut at multiples of this, so that no element is split.
 };
 
 // Payload bytes in a full packet.

@@ -84,9 +84,8 @@ static int64_t find_staging(wf_schedule *schedule, uint64_t size) {
   if (staged->oldest == staged->next) return 0;
   uint64_t oldest = WF_RING_AT(staged->entries, entry, staged->oldest)->staged_at, next = schedule->staging_next;
   if (next < oldest) return next + size < oldest ? (int64_t)next : -1;
-  // Going back to the start as soon as it is free keeps to memory that is in the cache.
-  if (size < oldest) return 0;
-  return next + size <= schedule->buffers[WF_BUFFER_STAGING].size ? (int64_t)next : -1;
+  if (next + size <= schedule->buffers[WF_BUFFER_STAGING].size) return (int64_t)next;
+  return size < oldest ? 0 : -1;
 }
 
 // A staged send is copied, so its buffer is free at once and nothing waits for its acknowledgement.

@@ -80,7 +80,6 @@ static int64_t calculate(wf_code code, int64_t a, int64_t b) {
   case WF_CODE_MIN: return wf_min(a, b);
   case WF_CODE_MAX: return wf_max(a, b);
   case WF_CODE_XOR: return a ^ b;
-  case WF_CODE_SHIFT_LEFT: return a << b;
   case WF_CODE_LESS: return a < b;
   default: return a == b;
   }

@@ -81,8 +81,8 @@ static uint32_t route(const wf_network *network, uint32_t node, uint32_t src, ui
   return ports[at->down_count + ((hash >> 32) * at->up_count >> 32)];
 }
 
-static wf_time time_to_send(uint32_t size, double byte_time) {
-  return (wf_time)((size + WF_SIM_OVERHEAD) * byte_time + 0.5);
+static wf_time time_to_send(const wf_network *network, uint32_t size, double byte_time) {
+  return (wf_time)((size + network->settings.overhead) * byte_time + 0.5);
 }
 
 void wf_carry(wf_network *network, wf_sim_packet *packet, const wf_fate *fate, wf_time time) {
@@ -101,7 +101,7 @@ void wf_carry(wf_network *network, wf_sim_packet *packet, const wf_fate *fate, w
 // Returns false if the queue has no room.
 static bool admit(wf_network *network, wf_sim_packet *packet, double queued) {
   const wf_sim_settings *settings = &network->settings;
-  if (queued + packet->size + WF_SIM_OVERHEAD > settings->buffer) return false;
+  if (queued + packet->size + settings->overhead > settings->buffer) return false;
   if (queued > settings->ecn_min && !packet->marked) {
     packet->marked = wf_chance(&network->random) * (settings->ecn_max - settings->ecn_min) < queued - settings->ecn_min;
   }
@@ -123,7 +123,7 @@ void wf_forward(wf_network *network, wf_sim_packet *packet, wf_time now) {
     wf_free_packet(network, packet);
     return;
   }
-  port->free_at = departure + time_to_send(packet->size, byte_time);
+  port->free_at = departure + time_to_send(network, packet->size, byte_time);
   packet->node = port->to;
   wf_carry(network, packet, &fate, port->free_at + port->delay);
 }
@@ -132,7 +132,7 @@ wf_time wf_idle_trip(const wf_network *network, uint32_t src, uint32_t dst, uint
   wf_time time = 0;
   for (uint32_t node = src; node != dst;) {
     const wf_port *port = &network->ports[route(network, node, src, dst, 0)];
-    time += time_to_send(size, port->byte_time) + port->delay;
+    time += time_to_send(network, size, port->byte_time) + port->delay;
     node = port->to;
   }
   return time;

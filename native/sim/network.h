@@ -41,8 +41,6 @@ typedef struct {
   wf_agenda events;
 } wf_network;
 
-enum { WF_SIM_OVERHEAD = 28 }; // IPv4 and UDP.
-
 void wf_network_open(wf_network *, wf_run *, const wf_sim_settings *, const wf_sim_switch *, const wf_sim_link *);
 void wf_network_close(wf_network *);
 

@@ -27,16 +27,18 @@ static wf_time round_trip(wf_driver *driver, uint32_t peer) {
 
 // The simulator delivers packets itself, so the calls that a real rank's loop makes are absent.
 void wf_nic_open(wf_nic *nic, wf_network *network, uint32_t host) {
+  const wf_sim_settings *settings = &network->settings;
   nic->network = network;
   nic->host = host;
   nic->driver = (wf_driver){
       .kind = WF_DATAGRAM,
       .signals = WF_SIGNAL_RTT | WF_SIGNAL_ECN,
-      .packet_size = (uint32_t)network->settings.mtu - WF_SIM_OVERHEAD,
-      .overhead = WF_SIM_OVERHEAD,
-      .burst_size = 32 * 1024,
-      .capacity = UINT32_MAX,
-      .carries_payload = network->settings.payload,
+      .packet_size = (uint32_t)(settings->mtu - settings->overhead),
+      .overhead = (uint32_t)settings->overhead,
+      .burst_size = (uint32_t)settings->burst_size,
+      .capacity = (uint32_t)settings->capacity,
+      .ack_delay = wf_from_seconds(settings->ack_delay),
+      .carries_payload = settings->payload,
       .send = send_packets,
       .round_trip = round_trip,
   };

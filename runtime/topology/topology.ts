@@ -1,12 +1,16 @@
 /** Topologies as validated data, and their graphs. */
+import { MiB } from "../units.ts";
 import { type Graph, type Link, nodeName, type Switch } from "./graph.ts";
+
+export const defaultBuffer: number = MiB;
 
 interface Wiring {
   /** Absent only in `emulate`, where it leaves links unshaped. */
   rate?: number;
   delay: number;
   mtu: number;
-  buffer: number;
+  /** Absent where nothing queues. */
+  buffer?: number;
   ecn?: { min: number; max: number } | false;
 }
 
@@ -24,7 +28,7 @@ export function hostCount(topology: Topology): number {
 }
 
 export function graphOf(topology: Topology): Graph {
-  const { rate, delay, mtu, buffer, ecn } = topology;
+  const { rate, delay, mtu, buffer = defaultBuffer, ecn } = topology;
   const hosts = hostCount(topology);
   const switches: Switch[] = [];
   const links: Link[] = [];

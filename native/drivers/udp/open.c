@@ -113,26 +113,22 @@ static bool open_sockets(wf_udp *udp, const wf_udp_settings *settings) {
 }
 
 wf_driver *wf_udp_open(const char *address, const wf_udp_settings *settings, char *error) {
-  // Leaves room in a datagram for an acknowledgement to follow the data.
-  const uint32_t burst_size = WF_UDP_MAX_DATAGRAM - 512;
   wf_udp *udp = wf_allocate(1, sizeof *udp);
   if (!parse_ip(address, strlen(address), &udp->local, &udp->address_size)) {
     (void)snprintf(error, WF_ERROR_SIZE, "\"%s\" is not an IPv4 or IPv6 address", address);
     free(udp);
     return NULL;
   }
-  uint32_t overhead = udp->local.any.sa_family == AF_INET ? 28 : 48;
-  uint32_t packet_size = wf_min((int64_t)settings->mtu - overhead, burst_size);
   udp->offload = settings->offload;
   udp->inbox = wf_allocate(1, WF_UDP_MAX_DATAGRAM + 128);
   udp->driver = (wf_driver){
       .kind = WF_DATAGRAM,
       .signals = WF_SIGNAL_RTT | WF_SIGNAL_ECN,
-      .packet_size = packet_size,
-      .overhead = overhead,
-      .burst_size = wf_min(burst_size, (WF_UDP_MAX_SEGMENTS - 1) * (int64_t)packet_size),
+      .packet_size = (uint32_t)settings->packet_size,
+      .overhead = udp->local.any.sa_family == AF_INET ? 28 : 48,
+      .burst_size = (uint32_t)settings->burst_size,
       .carries_payload = true,
-      .ack_delay = 50 * WF_US,
+      .ack_delay = wf_from_seconds(settings->ack_delay),
       .add_peer = add_peer,
       .send = wf_udp_send,
       .poll = wf_udp_poll,

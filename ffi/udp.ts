@@ -1,0 +1,23 @@
+import { WeftError } from "../runtime/errors.ts";
+import { type Core, cString } from "./core.ts";
+import { type Row, UdpSettings } from "./layout.ts";
+
+/** A `wf_driver` that no run has taken yet. */
+export interface OpenDriver {
+  pointer: Deno.PointerObject;
+  /** What this rank publishes. */
+  address: string;
+  /** What the driver found, and chose, on this host. */
+  effective: Record<string, string | number | boolean>;
+  /** Turns what a peer published into what the driver takes. */
+  resolvePeer(address: string): Promise<string>;
+}
+
+export function openUdp(core: Core, ip: string, settings: Row<typeof UdpSettings>): OpenDriver {
+  const error = new Uint8Array(4096);
+  const pointer = core.wf_udp_open(cString(ip), UdpSettings.pack([settings]), error);
+  if (!pointer) throw new WeftError(new TextDecoder().decode(error.subarray(0, error.indexOf(0))));
+  const address = Deno.UnsafePointerView.getCString(core.wf_driver_address(pointer)!);
+  const effective = { receivingSockets: address.split(" ").length - 1 };
+  return { pointer, address, effective, resolvePeer: (peer) => Promise.resolve(peer) };
+}

@@ -1,0 +1,42 @@
+/** One line on a terminal that shows that a long run is moving, and is gone when it ends. */
+import type { Progress } from "../network/job.ts";
+import { formatBytes } from "../units.ts";
+import type { Experiment } from "./experiment.ts";
+
+const quietMs = 1000;
+const refreshMs = 250;
+const clear = "\r\x1b[K";
+
+export class ProgressLine implements Disposable {
+  readonly #began = Date.now();
+  #shown = 0;
+
+  constructor(readonly experiment: Experiment) {}
+
+  /** Absent unless someone is watching. */
+  readonly update?: (progress: Progress) => void = Deno.stderr.isTerminal()
+    ? (progress) => this.#show(progress)
+    : undefined;
+
+  #show({ iteration, bytes }: Progress): void {
+    const now = Date.now();
+    if (now - this.#began < quietMs || now - this.#shown < refreshMs) return;
+    this.#shown = now;
+    const { workload, network, iterations, warmup } = this.experiment;
+    const stage = iteration < 0
+      ? `warm-up ${warmup + iteration + 1} of ${warmup}`
+      : `iteration ${Math.min(iteration + 1, iterations)} of ${iterations}`;
+    const sent = `${formatBytes(bytes)} sent${network.kind === "sim" ? "" : " by rank 0"}`;
+    const line = `${workload.kind}: ${stage}, ${sent}, ${Math.round((now - this.#began) / 1000)} s`;
+    // Without wrapping, so that a narrow terminal keeps it to one line.
+    this.#write(`${clear}\x1b[?7l${line}\x1b[?7h\r`);
+  }
+
+  #write(text: string): void {
+    Deno.stderr.writeSync(new TextEncoder().encode(text));
+  }
+
+  [Symbol.dispose](): void {
+    if (this.#shown) this.#write(clear);
+  }
+}

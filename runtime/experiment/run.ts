@@ -1,0 +1,49 @@
+import { buildCore } from "../../ffi/core.ts";
+import type { Outcome, Supervision } from "../network/job.ts";
+import { Result } from "../result/result.ts";
+import type { Experiment } from "./experiment.ts";
+import { type Plan, planOf } from "./plan.ts";
+import { ProgressLine } from "./progress.ts";
+import { resolve } from "./resolve.ts";
+import type { ExperimentOptions } from "./schema.ts";
+
+/** Each network's code loads only when it is used. */
+async function execute(
+  { network, faults }: Experiment,
+  { job, graph }: Plan,
+  supervision: Supervision,
+): Promise<Outcome> {
+  switch (network.kind) {
+    case "sim":
+      return (await import("../network/sim.ts")).runSim(network, graph!, job, supervision);
+    case "local":
+      return (await import("../network/local.ts")).runLocal(network, job, supervision);
+    case "emulate":
+      return (await import("../network/emulate.ts")).runEmulate(network, graph!, faults, job, supervision);
+  }
+}
+
+/** Carries each finished `Result` as its `detail`, on the global object. `weft run --json` listens for it. */
+export const resultEvent = "weft:result";
+
+/**
+ * Runs one experiment.
+ *
+ * @throws {OptionError} Before anything starts, if an option is wrong or cannot take effect.
+ * @throws {PolicyError} If a policy throws.
+ * @throws {WeftError} If a rank dies or cannot be reached, or the timeout passes.
+ */
+export async function run(options: ExperimentOptions | Experiment): Promise<Result> {
+  const { experiment, signal } = await resolve(options);
+  const plan = await planOf(experiment);
+  // The first use compiles the engine, which is no part of the run's own time.
+  await buildCore();
+  signal?.throwIfAborted();
+  using progress = new ProgressLine(experiment);
+  const seconds = experiment.timeout;
+  const timeout = seconds === undefined ? undefined : { seconds, at: Date.now() + seconds * 1000 };
+  const outcome = await execute(experiment, plan, { signal, timeout, onProgress: progress.update });
+  const result = new Result(experiment, plan.schedule, outcome);
+  dispatchEvent(new CustomEvent(resultEvent, { detail: result }));
+  return result;
+}

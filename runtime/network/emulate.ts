@@ -1,0 +1,35 @@
+import type { Graph } from "../topology/graph.ts";
+import { buildFabric, checkFabric } from "./fabric/fabric.ts";
+import type { Fault } from "./fault.ts";
+import type { Job, Outcome, Supervision } from "./job.ts";
+import type { Emulate } from "./network.ts";
+import { runRanks } from "./rank/launch.ts";
+
+/** Runs a process for each rank, each in its own namespace of a fabric that is built for the run. */
+export async function runEmulate(
+  { driver, slowdown }: Emulate,
+  graph: Graph,
+  faults: Fault[],
+  job: Job,
+  supervision: Supervision,
+): Promise<Outcome> {
+  const options = {
+    faults: faults.map((fault) => fault.kind === "degrade" ? { ...fault, rate: fault.rate / slowdown } : fault),
+    family: driver.family,
+    xdp: driver.kind === "xdp",
+    seed: job.settings.seed,
+    slowdown,
+    signal: supervision.signal,
+  };
+  await checkFabric(graph, options);
+  await using fabric = await buildFabric(graph, options);
+  const isTimed = faults.some(({ at, until }) => at !== undefined || until !== undefined);
+  const reports = await runRanks(
+    fabric.hosts,
+    driver,
+    job,
+    supervision,
+    isTimed ? () => fabric.startClock() : undefined,
+  );
+  return { reports, fabric: await fabric.counters() };
+}

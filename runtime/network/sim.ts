@@ -1,0 +1,28 @@
+import { buildCore, loadCore } from "../../ffi/core.ts";
+import type { Graph } from "../topology/graph.ts";
+import { Execution } from "./execution.ts";
+import type { Job, Outcome, Supervision } from "./job.ts";
+import { networkTraits, type Sim } from "./network.ts";
+
+/** Runs every rank in this process, over simulated links. */
+export async function runSim(network: Sim, graph: Graph, job: Job, supervision: Supervision): Promise<Outcome> {
+  using execution = new Execution(loadCore(await buildCore()), job, supervision);
+  const { switches, links, buffer, ecn } = graph;
+  const traits = networkTraits(network);
+  execution.native.simulate(
+    {
+      ...traits,
+      switches: switches.length,
+      links: links.length,
+      mtu: traits.packetSize + traits.overhead,
+      buffer,
+      ecnMin: ecn?.min ?? Infinity,
+      ecnMax: ecn?.max ?? Infinity,
+      payload: Number(network.payload),
+    },
+    switches,
+    links as Required<typeof links[number]>[],
+  );
+  await execution.warmUp();
+  return { reports: [await execution.measure()] };
+}

@@ -1,0 +1,147 @@
+import { Counters as CounterLayout, PathTally, type Row } from "../../ffi/layout.ts";
+import type { Experiment } from "../experiment/experiment.ts";
+import type { Outcome, RankFacts, Report } from "../network/job.ts";
+import { traceLimit, type TracePoint } from "../policy/traces.ts";
+import { formatTime } from "../units.ts";
+import type { Schedule } from "../workload/schedule.ts";
+import { type Flow, flowColumns, flowObjects } from "./flows.ts";
+import { idealTimes } from "./ideal.ts";
+import { type Distribution, distributionOf, mean } from "./statistics.ts";
+import { summarize } from "./summary.ts";
+
+/** `drops` is `queueDrops` and `faultDrops` together. */
+export type Counters = Row<typeof CounterLayout> & { drops: number };
+
+/** One path number, over all connections. */
+export interface PathUse {
+  /** Chunks, those sent again included. */
+  sent: number;
+  lost: number;
+  /** The mean, or null if the path gave no sample. */
+  rtt: number | null;
+}
+
+function sum<Item>(items: Item[], read: (item: Item) => number): number {
+  return items.reduce((total, item) => total + read(item), 0);
+}
+
+function countersOf({ reports, fabric }: Outcome): Counters {
+  const counters = {} as Counters;
+  for (const name of Object.keys(CounterLayout.at) as (keyof Report["counters"])[]) {
+    counters[name] = sum(reports, (report) => report.counters[name]);
+  }
+  counters.queueDrops += fabric?.drops ?? 0;
+  counters.faultDrops += fabric?.faultDrops ?? 0;
+  counters.drops = counters.queueDrops + counters.faultDrops;
+  return counters;
+}
+
+function pathsOf(reports: Report[], length: number): PathUse[] {
+  return Array.from({ length }, (_, path) => {
+    const total = (field: keyof typeof PathTally.at) =>
+      sum(reports, ({ paths }) => paths[path * PathTally.length + PathTally.at[field]]);
+    return {
+      sent: total("sent"),
+      lost: total("lost"),
+      rtt: total("samples") ? total("rttSum") / total("samples") : null,
+    };
+  });
+}
+
+function tracesOf(reports: Report[]): Record<string, TracePoint[]> {
+  const names = new Set(reports.flatMap(({ traces }) => [...traces.keys()]));
+  const points = (name: string) =>
+    reports.flatMap(({ traces }) => traces.get(name) ?? []).sort((a, b) => a.time - b.time);
+  return Object.fromEntries([...names].map((name) => [name, points(name)]));
+}
+
+function notesOn({ faults }: Experiment, reports: Report[]): string[] {
+  const duration = Math.max(...reports.map((report) => report.duration));
+  const notes = faults.flatMap(({ kind, at = 0 }, index) =>
+    at > duration
+      ? [
+        `faults[${index}] (${kind}) never began: it was due at ${formatTime(at)}, and the run ended at ${
+          formatTime(duration)
+        }.`,
+      ]
+      : []
+  );
+  const dropped = sum(reports, (report) => report.droppedTracePoints);
+  if (dropped) notes.push(`${dropped} trace points were left out: each process keeps its first ${traceLimit}.`);
+  return notes;
+}
+
+/** What a run measured, as plain data in bytes and seconds. It prints as a short summary. */
+export class Result {
+  /** The mean of `times`. */
+  readonly time: number;
+  /** Each timed iteration, by its slowest rank. */
+  readonly times: number[];
+  readonly algbw: number;
+  readonly busbw: number;
+  /** Elements that differed from the reference, over all ranks and iterations. Null if nothing was checked. */
+  readonly wrong: number | null;
+  declare readonly flows: Flow[];
+  /** Flow completion times, or null if no flow was recorded. */
+  readonly fct: Distribution | null;
+  /** Over the whole run, warm-up included. */
+  readonly counters: Counters;
+  readonly paths: PathUse[];
+  /** Seconds that all engines together spent working in the timed parts. Simulated hosts take none. */
+  readonly cpu: number;
+  /** How the policies ran. */
+  readonly mode: "script" = "script";
+  /** The least MTU that a connection agreed on, and the least round trip on the idle network. Null with one rank. */
+  readonly mtu: number | null;
+  readonly baseRtt: number | null;
+  /** Each real rank. A simulation has none. */
+  readonly ranks: RankFacts[];
+  /** What policies recorded with `this.trace`, in order of time. */
+  readonly traces: Record<string, TracePoint[]>;
+  /** Anything that the figures should be read with. */
+  readonly notes: string[];
+  /** Every setting, as it was in effect. */
+  readonly experiment: Experiment;
+
+  constructor(experiment: Experiment, { bytes, busFactor }: Schedule, outcome: Outcome) {
+    const { reports } = outcome;
+    const least = (name: "mtu" | "baseRtt") => {
+      const readings = reports.map(({ readings }) => readings[name]).filter((reading) => reading > 0);
+      return readings.length ? Math.min(...readings) : null;
+    };
+    this.times = Array.from(
+      reports[0].times,
+      (_, i) => reports.reduce((most, { times }) => Math.max(most, times[i]), 0),
+    );
+    this.time = mean(this.times);
+    this.algbw = this.time ? bytes / this.time : 0;
+    this.busbw = this.algbw * busFactor;
+    this.wrong = experiment.check ? sum(reports, ({ readings }) => readings.wrong) : null;
+
+    const columns = flowColumns(reports.map(({ flows }) => flows));
+    let flows: Flow[] | undefined;
+    Object.defineProperty(this, "flows", {
+      enumerable: true,
+      get: () => flows ??= flowObjects(columns, idealTimes(experiment)),
+    });
+    this.fct = columns.end.length ? distributionOf(columns.end.map((end, row) => end - columns.start[row])) : null;
+
+    this.counters = countersOf(outcome);
+    this.paths = pathsOf(reports, experiment.transport.paths);
+    this.cpu = sum(reports, ({ readings }) => readings.busy);
+    this.mtu = least("mtu");
+    this.baseRtt = least("baseRtt");
+    this.ranks = reports.flatMap(({ rank }) => rank ?? []);
+    this.traces = tracesOf(reports);
+    this.notes = notesOn(experiment, reports);
+    this.experiment = experiment;
+  }
+
+  toString(): string {
+    return summarize(this);
+  }
+
+  [Symbol.for("Deno.customInspect")](): string {
+    return summarize(this);
+  }
+}
