@@ -1,0 +1,72 @@
+/** Allreduce beside the peers, across four shaped spines, with and without loss. */
+import { KiB, leafSpine, MiB } from "../../mod.ts";
+import { formatTime } from "../../runtime/units.ts";
+import { type Contender, type Contest, quantile, race, weft } from "./contender.ts";
+import { gloo, openMpi, tunedPeers } from "./peers.ts";
+import { percent, printTable, times } from "./table.ts";
+
+const fabric = (hostsPerLeaf: number) => leafSpine({ leaves: 2, spines: 4, hostsPerLeaf, rate: "10Gbps", uplinkRate: "1Gbps" });
+const large = (hostsPerLeaf: number): Contest => ({
+  topology: fabric(hostsPerLeaf),
+  operation: "allreduce",
+  points: [{ size: 16 * MiB, warmup: 2, iterations: 7 }],
+});
+/** Open MPI's put protocol stalls on shaped links. */
+const shaped = { btl_tcp_flags: "send" };
+const fastestPeer = (score: Record<string, { time: number }>) => Math.min(score["Open MPI"].time, score.Gloo.time);
+
+/** Only messages over the eager limit are striped, so that limit is left small. */
+function striped(links: number): Contender {
+  const settings = { ...shaped, btl_tcp_links: links, btl_tcp_eager_limit: 65536, coll_tuned_allreduce_algorithm: 4 };
+  return openMpi(`${links} links`, settings, "Open MPI, striped");
+}
+
+export async function multipath(rounds: number): Promise<void> {
+  const libraries = ["Weft", "Open MPI", "Gloo", "Open MPI, striped"];
+  const rows = [];
+  for (const hostsPerLeaf of [1, 2]) {
+    const contenders = [weft, ...tunedPeers("allreduce", shaped), ...[4, 8, 16, 32].map(striped)];
+    const [score] = await race(large(hostsPerLeaf), contenders, rounds);
+    const stripes = score["Open MPI, striped"];
+    rows.push([
+      `${2 * hostsPerLeaf}`,
+      ...libraries.map((library) => formatTime(score[library].time)),
+      times(fastestPeer(score) / score.Weft.time),
+      `${times(stripes.time / score.Weft.time)} (${stripes.tuning})`,
+    ]);
+  }
+  printTable("16 MiB allreduce across four 1 Gb/s spines", ["Ranks", ...libraries, "Speed-up", "Over striped"], rows);
+}
+
+export async function goodput(rounds: number): Promise<void> {
+  const contenders = [weft, openMpi("ring", { ...shaped, coll_tuned_allreduce_algorithm: 4 }), gloo("ring")];
+  const lossy = contenders.map((contender): Contender => ({
+    ...contender,
+    library: `${contender.library} with loss`,
+    time: (contest, round) => contender.time({ ...contest, loss: 0.01 }, round),
+  }));
+  const [score] = await race(large(1), [...contenders, ...lossy], rounds);
+  const rows = contenders.map(({ library }) => {
+    const [clean, withLoss] = [score[library].time, score[`${library} with loss`].time];
+    return [library, formatTime(clean), formatTime(withLoss), percent(clean / withLoss)];
+  });
+  printTable("16 MiB allreduce across those spines, two ranks", ["", "No loss", "1% loss", "Goodput kept"], rows);
+}
+
+/** The 50,000 operations are taken in turns, and pooled. */
+export async function tail(rounds: number): Promise<void> {
+  const points = [{ size: 32 * KiB, warmup: 100, iterations: Math.ceil(50_000 / rounds) }];
+  const contest: Contest = { topology: fabric(1), operation: "allreduce", loss: 0.01, points, bare: true };
+  const contenders = [weft, openMpi("recursive doubling", { ...shaped, coll_tuned_allreduce_algorithm: 3 }), gloo("ring")];
+  const pooled = contenders.map((): number[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, contender] of contenders.entries()) pooled[index] = pooled[index].concat((await contender.time(contest, round))[0]);
+  }
+  const rows = contenders.map(({ library }, index) => [
+    library,
+    ...[0.5, 0.99, 0.999, 0.9999].map((fraction) => formatTime(quantile(pooled[index], fraction))),
+    times(quantile(pooled[index], 0.9999) / quantile(pooled[0], 0.9999)),
+  ]);
+  const header = ["", "Median", "P99", "P99.9", "P99.99", "P99.99 over Weft's"];
+  printTable("50,000 allreduces of 32 KiB across those spines, at 1% loss", header, rows);
+}

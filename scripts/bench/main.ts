@@ -1,0 +1,16 @@
+/** `deno task bench [--rounds N] [SUITE…]`. Run it as root, on a machine that is otherwise idle. */
+import { parseArgs } from "node:util";
+import { clean, crowded } from "./collectives.ts";
+import { goodput, multipath, tail } from "./fabric.ts";
+import { memory, start } from "./footprint.ts";
+import { afXdp } from "./xdp.ts";
+
+const suites: Record<string, (rounds: number) => Promise<void>> = { clean, crowded, multipath, goodput, tail, xdp: afXdp, start, memory };
+
+const { values, positionals } = parseArgs({ options: { rounds: { type: "string", default: "5" } }, allowPositionals: true });
+const rounds = Number(values.rounds);
+if (!Number.isInteger(rounds) || rounds < 1 || positionals.some((name) => !Object.hasOwn(suites, name))) {
+  console.error(`Usage: deno task bench [--rounds N] [${Object.keys(suites).join("|")}]…`);
+  Deno.exit(2);
+}
+for (const name of positionals.length ? positionals : Object.keys(suites)) await suites[name](rounds);
