@@ -28,27 +28,13 @@ typedef struct {
   const uint8_t *bytes; // At any alignment.
   uint32_t size;
   bool marked; // ECN's "congestion experienced".
-  bool landed; // The payload is not in `bytes`: the driver has put it where `wf_sink.landing` said.
   wf_time arrived;
 } wf_incoming;
-
-// Where the payloads of a run of consecutive, full packets belong.
-typedef struct {
-  uint8_t *place;
-  uint32_t head_size;
-  uint32_t payload_size;
-  uint32_t packets;
-} wf_landing;
 
 // Takes what a driver receives. It never calls back into the driver.
 typedef struct wf_sink wf_sink;
 struct wf_sink {
   void (*deliver)(wf_sink *, const wf_incoming *);
-  // These let a driver that can peek at a head receive straight into the posted buffer. `size` is the packet's.
-  bool (*landing)(wf_sink *, const uint8_t *head, uint32_t size, wf_landing *);
-  // Whether a later packet of that run is the one that the landing expected at its position.
-  bool (*follows)(const uint8_t *first_head, const uint8_t *head, uint32_t position);
-  uint32_t landing_sites; // Posted receives that are worth a peek. While there are none, neither call is made.
 };
 
 typedef struct wf_driver wf_driver;

@@ -1,6 +1,5 @@
 // Checks each packet, and hands its parts to their connections.
 #include "engine/state.h"
-#include <string.h>
 
 // Returns false if the packet names something that does not exist.
 static bool dispatch(wf_engine *engine, const wf_header *header, const wf_incoming *packet) {
@@ -43,19 +42,4 @@ void wf_deliver(wf_sink *sink, const wf_incoming *packet) {
   case WF_SOUND:
     if (!dispatch(engine, &header, packet)) counters->out_of_range++;
   }
-}
-
-bool wf_find_landing(wf_sink *sink, const uint8_t *head, uint32_t size, wf_landing *landing) {
-  wf_engine *engine = (wf_engine *)sink;
-  wf_header header;
-  if (wf_open(head, size, engine->key, engine->rank, &header) != WF_SOUND) return false;
-  if ((header.type & WF_TYPE_MASK) != WF_DATA) return false;
-  wf_receiver *receiver = wf_map_get(&engine->receivers, wf_connection_key(header.from, header.channel));
-  return receiver && receiver->stride && wf_landing_for(receiver, &header, landing) &&
-         landing->head_size + landing->payload_size == size;
-}
-
-bool wf_follows(const uint8_t *first_head, const uint8_t *head, uint32_t position) {
-  const size_t from = offsetof(wf_header, run), until = offsetof(wf_header, type);
-  return head[offsetof(wf_header, index)] == position && memcmp(first_head + from, head + from, until - from) == 0;
 }

@@ -4,9 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-// Below this, a copy costs less than the driver's peek.
-enum { LANDING_WORTHWHILE = 16 * 1024 };
-
 // A packet that came before its receive was posted.
 struct wf_stashed {
   wf_stashed *next;
@@ -21,13 +18,9 @@ static wf_inbound *message_at(wf_receiver *receiver, uint32_t number) {
   return WF_RING_AT(receiver->messages, wf_inbound, number);
 }
 
-static bool is_landing_site(const wf_receive *request) {
-  return !request->combine && request->capacity >= LANDING_WORTHWHILE;
-}
-
 static void place(const wf_receive *request, uint64_t offset, const uint8_t *payload, uint32_t size) {
   if (request->combine) {
-    request->combine(request->data + offset, request->operand + offset, payload, size);
+    request->combine(request->data + offset, request->operand ? request->operand + offset : NULL, payload, size);
   } else {
     memcpy(request->data + offset, payload, size);
   }
@@ -47,7 +40,6 @@ static void complete_messages(wf_receiver *receiver) {
     wf_inbound *message = WF_RING_AT(receiver->messages, wf_inbound, receiver->oldest_message);
     if (!message->seen || message->received < message->size) return;
     wf_complete(engine, message->request.id, message->size);
-    engine->sink.landing_sites -= is_landing_site(&message->request);
     receiver->peer->waits--;
     *message = (wf_inbound){0};
   }
@@ -74,7 +66,6 @@ void wf_drop_stashes(wf_receiver *receiver) {
 void wf_post_receive(wf_receiver *receiver, const wf_receive *request, wf_time now) {
   wf_inbound *message = message_at(receiver, receiver->posted++);
   message->request = *request;
-  receiver->engine->sink.landing_sites += is_landing_site(request);
   wf_wait_on(receiver->peer, now);
   if (receiver->tight) wf_owe_frame(receiver, now);
   if (!message->seen || !fits(receiver, message)) return;
@@ -117,7 +108,7 @@ static bool take_payload(wf_receiver *receiver, const wf_header *header, const w
   uint64_t offset = header->offset + (uint64_t)header->index * receiver->stride;
   const uint8_t *payload = packet->bytes + WF_HEADER_SIZE + header->frames;
   if (!posted) receiver->stashed += size;
-  if (size && engine->driver->carries_payload && !packet->landed) {
+  if (size && engine->driver->carries_payload) {
     if (posted) {
       place(&message->request, offset, payload, size);
     } else {
@@ -200,22 +191,4 @@ void wf_on_probe(wf_receiver *receiver, const wf_header *header, wf_time arrived
   bool unheard = is_knock || header->index || !wf_arrived_so_far(receiver, header->seq);
   if (unheard) peer->ack_path = wf_random(&peer->shuffle) % receiver->engine->paths;
   wf_owe_report(receiver, report_on(header, is_knock ? WF_HEARD : WF_GAP), arrived, true);
-}
-
-bool wf_landing_for(wf_receiver *receiver, const wf_header *header, wf_landing *landing) {
-  static const wf_packet_set nothing;
-  const wf_packet_set *so_far = wf_arrived_so_far(receiver, header->seq);
-  // Whatever follows the first packet lands too, so only a chunk with nothing in place yet can take the risk.
-  if (header->index || !so_far || memcmp(so_far, &nothing, sizeof nothing) != 0) return false;
-  if (!is_in_range(receiver, header) || !wf_before(header->message, receiver->posted)) return false;
-  const wf_inbound *message = message_at(receiver, header->message);
-  if (!is_landing_site(&message->request) || header->size > message->request.capacity) return false;
-  if (message->seen && message->size != header->size) return false;
-  *landing = (wf_landing){
-      .place = message->request.data + header->offset,
-      .head_size = WF_HEADER_SIZE + header->frames,
-      .payload_size = wf_packet_payload(header->bytes, receiver->stride, 0),
-      .packets = wf_max(1, header->bytes / receiver->stride),
-  };
-  return true;
 }

@@ -214,8 +214,6 @@ void wf_make_ready(wf_sender *);
 
 // input.c
 void wf_deliver(wf_sink *, const wf_incoming *);
-bool wf_find_landing(wf_sink *, const uint8_t *head, uint32_t size, wf_landing *);
-bool wf_follows(const uint8_t *first_head, const uint8_t *head, uint32_t position);
 
 // peer.c
 wf_peer *wf_peer_of(wf_engine *, uint32_t rank);
@@ -262,7 +260,6 @@ void wf_knock_on_dead_paths(wf_sender *, wf_time now);
 // receive.c
 bool wf_on_data(wf_receiver *, const wf_header *, const wf_incoming *);
 void wf_on_probe(wf_receiver *, const wf_header *, wf_time arrived);
-bool wf_landing_for(wf_receiver *, const wf_header *, wf_landing *);
 // NULL if the chunk is complete.
 const wf_packet_set *wf_arrived_so_far(wf_receiver *, uint32_t seq);
 void wf_drop_stashes(wf_receiver *);

@@ -11,6 +11,9 @@ typedef struct {
   wf_combine *combine[WF_DTYPE_COUNT][WF_OP_COUNT];
 } wf_kernels;
 
+// Copies `theirs` to `out` past the cache, which is faster where `out` is large, and not read again soon.
+wf_combine wf_copy_past_cache;
+
 // The sets that this processor can run, the fastest first. NULL past the last.
 const wf_kernels *wf_kernel_set(unsigned index);
 

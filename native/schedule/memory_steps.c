@@ -74,7 +74,7 @@ static wf_progress move(wf_schedule *schedule, const int64_t *operands, wf_combi
 
 wf_progress wf_step_copy(wf_schedule *schedule, const int64_t *operands, wf_time now) {
   (void)now;
-  return move(schedule, operands, NULL);
+  return move(schedule, operands, operands[5] ? wf_copy_past_cache : NULL);
 }
 
 wf_progress wf_step_reduce(wf_schedule *schedule, const int64_t *operands, wf_time now) {

@@ -1,4 +1,5 @@
 // The steps that post messages and wait for them.
+#include "schedule/kernels.h"
 #include "schedule/steps.h"
 #include <inttypes.h>
 #include <string.h>
@@ -126,7 +127,7 @@ wf_progress wf_step_receive(wf_schedule *schedule, const int64_t *operands, wf_t
       .data = data,
       .capacity = size,
       .registration = schedule->buffers[buffer].registration,
-      .combine = reduces ? wf_combiner(schedule) : NULL,
+      .combine = reduces ? wf_combiner(schedule) : operands[7] ? wf_copy_past_cache : NULL,
       .operand = operand,
   };
   wf_post_receive(wf_accept(schedule->engine, peer, operands[4]), &receive, now);

@@ -1,7 +1,7 @@
 import { KiB } from "../units.ts";
 import { type Expression, rank, type Value } from "./expression.ts";
 import { input, output, type Program } from "./program.ts";
-import { type Allreduce, type Parts, type Setting, stagingLimit } from "./workload.ts";
+import { type Allreduce, coldSize, type Parts, type Setting, stagingLimit } from "./workload.ts";
 
 type Algorithm = Pick<Parts, "connect" | "run"> & { staged: number; messages: number };
 
@@ -100,6 +100,7 @@ function ring(program: Program, { size, inPlace, recordFlows }: Allreduce, { ran
   const lookahead = Math.min(messages, 4 * depth);
   const [next, previous] = [{ peer: rank.plus(1).mod(ranks) }, { peer: rank.minus(1).mod(ranks) }];
   const first = inPlace ? output : input;
+  const isLarge = Number(size >= coldSize && !inPlace);
   const small = share <= stagingLimit;
 
   /** The step of a message, and its range, as the rank `behind` places back sends it. */
@@ -114,7 +115,7 @@ function ring(program: Program, { size, inPlace, recordFlows }: Allreduce, { ran
 
   function receive(message: Expression): void {
     const { step, offset, size } = locate(message, 1);
-    program.receive({ buffer: output, offset, size }, previous, {
+    program.receive({ buffer: output, offset, size, cold: step.is(steps - 1).times(isLarge) }, previous, {
       buffer: step.below(ranks - 1).choose(first, -1),
       offset,
     });

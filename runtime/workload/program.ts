@@ -15,6 +15,8 @@ export interface Place {
 
 export interface Range extends Place {
   size: Value;
+  /** 1 if what is copied or received here will not be read soon, and so should bypass the cache. */
+  cold?: Value;
 }
 
 export interface Route {
@@ -111,7 +113,7 @@ export class Program {
 
   /** With `reduceWith`, the range gets the reduction of that place and the message, packet by packet. */
   receive(range: Range, { peer, channel = 0 }: Route, reduceWith: Place = { buffer: -1 }): void {
-    this.#step("receive", ...words(range), peer, channel, reduceWith.buffer, reduceWith.offset ?? 0);
+    this.#step("receive", ...words(range), peer, channel, reduceWith.buffer, reduceWith.offset ?? 0, range.cold ?? 0);
   }
 
   /** Waits for all but the newest `remaining`. */
@@ -130,7 +132,7 @@ export class Program {
   }
 
   copy(to: Range, from: Place): void {
-    this.#step("copy", ...words(to), from.buffer, from.offset ?? 0);
+    this.#step("copy", ...words(to), from.buffer, from.offset ?? 0, to.cold ?? 0);
   }
 
   reduce(into: Range, from: Place): void {

@@ -53,3 +53,6 @@ export interface Parts {
 
 /** Up to this size, copying a message costs less than waiting for its acknowledgement. */
 export const stagingLimit: number = 64 * KiB;
+
+/** A buffer of this size will not stay in the cache, so writes to it are faster if they do not try to. */
+export const coldSize: number = Number(Deno.env.get('COLD') ?? 8192) * KiB;

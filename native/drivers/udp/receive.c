@@ -1,8 +1,6 @@
-// Receiving: one call takes a run of packets that the kernel has joined (GRO). Where a peek at the first shows where
-// the payloads belong, the kernel copies them straight there.
+// Receiving: one call takes a run of packets that the kernel has joined (GRO).
 #include "base/clock.h"
 #include "drivers/udp/udp.h"
-#include "engine/wire.h"
 #include <netinet/ip.h>
 #include <netinet/udp.h>
 #include <string.h>
@@ -14,14 +12,14 @@ typedef struct {
   uint32_t overflows;
 } datagram;
 
-static bool read_datagram(int socket, struct iovec *pieces, size_t count, int flags, datagram *got) {
+static bool read_datagram(int socket, uint8_t *inbox, datagram *got) {
   union {
     struct cmsghdr header;
     char bytes[128];
   } control;
   struct msghdr message = {
-      .msg_iov = pieces, .msg_iovlen = count, .msg_control = &control, .msg_controllen = sizeof control};
-  ssize_t size = recvmsg(socket, &message, flags);
+      .msg_iov = &(struct iovec){inbox, UINT16_MAX}, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+  ssize_t size = recvmsg(socket, &message, 0);
   if (size < 0) return false;
   *got = (datagram){.size = size, .segment = size};
   for (struct cmsghdr *note = CMSG_FIRSTHDR(&message); note; note = CMSG_NXTHDR(&message, note)) {
@@ -40,50 +38,11 @@ static bool read_datagram(int socket, struct iovec *pieces, size_t count, int fl
   return true;
 }
 
-// The inbox always has the datagram's own layout, with holes for the payloads that land elsewhere.
-static size_t lay_out(uint8_t *inbox, const wf_landing *landing, struct iovec *pieces) {
-  size_t count = 0, at = 0;
-  for (uint32_t i = 0; i < landing->packets; i++, at += landing->head_size + landing->payload_size) {
-    pieces[count++] = (struct iovec){inbox + at, landing->head_size};
-    pieces[count++] = (struct iovec){landing->place + i * landing->payload_size, landing->payload_size};
-  }
-  pieces[count++] = (struct iovec){inbox + at, UINT16_MAX - at};
-  return count;
-}
-
-// Takes back what landed in another packet's place, and returns how many packets are in their own.
-static uint32_t settle(const wf_sink *sink, uint8_t *inbox, const wf_landing *landing, const datagram *got) {
-  size_t segment = landing->head_size + landing->payload_size;
-  uint32_t right = 0;
-  if (got->segment == segment) {
-    while (right < landing->packets && (right + 1) * segment <= got->size &&
-           sink->follows(inbox, inbox + right * segment, right))
-      right++;
-  }
-  for (uint32_t i = right; i < landing->packets; i++) {
-    memcpy(inbox + i * segment + landing->head_size, landing->place + i * landing->payload_size, landing->payload_size);
-  }
-  return right;
-}
-
 static uint32_t poll_lane(wf_udp *udp, uint32_t lane, wf_sink *sink, wf_time now) {
-  int socket = udp->lanes[lane].fd;
   // So that the first payload starts a cache line.
   uint8_t *inbox = udp->inbox + (-((uintptr_t)udp->inbox + WF_HEADER_SIZE) & 63);
-  struct iovec pieces[2 * WF_UDP_MAX_SEGMENTS + 1];
-  wf_landing landing = {0};
   datagram got;
-  if (sink->landing_sites) {
-    pieces[0] = (struct iovec){inbox, WF_HEADER_SIZE + WF_MAX_FRAME_BYTES};
-    if (!read_datagram(socket, pieces, 1, MSG_PEEK | MSG_TRUNC, &got)) return 0;
-    if (got.segment && sink->landing(sink, inbox, got.segment, &landing)) {
-      landing.packets = wf_min(wf_min(landing.packets, got.size / got.segment), WF_UDP_MAX_SEGMENTS);
-    } else {
-      landing.packets = 0;
-    }
-  }
-  if (!read_datagram(socket, pieces, lay_out(inbox, &landing, pieces), 0, &got)) return 0;
-  uint32_t landed = settle(sink, inbox, &landing, &got);
+  if (!read_datagram(udp->lanes[lane].fd, inbox, &got)) return 0;
 
   if (got.overflows) {
     udp->driver.overflowed += got.overflows - udp->lane_overflows[lane];
@@ -97,7 +56,7 @@ static uint32_t poll_lane(wf_udp *udp, uint32_t lane, wf_sink *sink, wf_time now
   for (uint32_t at = 0; at < got.size || !count; at += got.segment) {
     packet.bytes = inbox + at;
     packet.size = wf_min(got.segment, got.size - at);
-    packet.landed = count++ < landed;
+    count++;
     sink->deliver(sink, &packet);
   }
   return count;
