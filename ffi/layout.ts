@@ -59,6 +59,7 @@ export const Event = new Layout("event", {
   bytes: "For `ack` and `loss`.",
   path: "Also what `pick` returns.",
   rtt: "",
+  queueing: "",
   hostDelay: "",
   ecn: "",
   inflight: "",

@@ -120,6 +120,7 @@ typedef struct {
   double bytes; // For `ack` and `loss`.
   double path; // Also what `pick` returns.
   double rtt;
+  double queueing;
   double host_delay;
   double ecn;
   double inflight;

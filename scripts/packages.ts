@@ -8,7 +8,9 @@ async function isInstalled(name: string): Promise<boolean> {
 }
 
 export async function ensurePackages(names: string[], purpose: string): Promise<void> {
-  if (!findProgram("apt-get")) return console.log(`For ${purpose}, this system needs its own form of: ${names.join(" ")}`);
+  if (!findProgram("apt-get")) {
+    return console.log(`For ${purpose}, this system needs its own form of: ${names.join(" ")}`);
+  }
   const present = await Promise.all(names.map(isInstalled));
   const missing = names.filter((_, index) => !present[index]);
   if (!missing.length) return;

@@ -7,7 +7,7 @@
 // Marks the functions that ffi/ calls.
 #define WF_EXPORT __attribute__((visibility("default")))
 
-enum { WF_MAX_PATHS = 256, WF_ERROR_SIZE = 512, WF_ADDRESS_SIZE = 128 };
+enum { WF_MAX_PATHS = 256, WF_ERROR_SIZE = 512, WF_ADDRESS_SIZE = 128, WF_MAX_NICS = 8 };
 
 typedef enum {
   WF_DATAGRAM, // Header and payload travel in each packet, and the CPU places the payload.
@@ -16,13 +16,40 @@ typedef enum {
 
 enum { WF_SIGNAL_RTT = 1, WF_SIGNAL_ECN = 2, WF_SIGNAL_TRIMMING = 4, WF_SIGNAL_TELEMETRY = 8 };
 
-// One packet: `head`, then `payload`. Neither is read after `send` returns.
+// One packet: `head`, then `payload`. The head is never read after `send` returns. A NIC may read a registered payload
+// later, so `release_memory` waits for that.
 typedef struct {
   const void *head;
   const void *payload; // NULL when `payload_size` is 0, or when the driver carries no payload.
   uint32_t head_size;
   uint32_t payload_size;
+  void *registration; // Of the payload, if the driver registers memory.
+  uint64_t token;     // A reliable driver gives it to `wf_sink.sent`, unless it is 0.
 } wf_outgoing;
+
+// Lets a peer's NIC write to registered memory.
+typedef struct {
+  uint64_t address;
+  uint32_t keys[WF_MAX_NICS]; // One for each NIC of the rank that owns the memory.
+} wf_remote;
+
+// One write-with-immediate.
+typedef struct {
+  const void *payload; // Read until the write has left, as for `wf_outgoing`.
+  void *registration;
+  const wf_remote *remote; // These three are NULL in a write of no bytes.
+  uint64_t offset;         // From `remote->address`.
+  uint64_t token;          // As for `wf_outgoing`.
+  uint32_t size;
+  uint32_t immediate;
+} wf_write;
+
+// A write that is wholly in place.
+typedef struct {
+  uint32_t peer, path;
+  uint32_t size, immediate;
+  wf_time arrived;
+} wf_placed;
 
 typedef struct {
   const uint8_t *bytes; // At any alignment.
@@ -35,6 +62,11 @@ typedef struct {
 typedef struct wf_sink wf_sink;
 struct wf_sink {
   void (*deliver)(wf_sink *, const wf_incoming *);
+  // Writes on one path are reported in the order in which they were posted, though some may be missing.
+  void (*placed)(wf_sink *, const wf_placed *);
+  // The peer's NIC has acknowledged the packet or the write with this token.
+  void (*sent)(wf_sink *, uint32_t peer, uint64_t token, wf_time now);
+  uint64_t delivered; // Bytes so far. The sink counts them.
 };
 
 typedef struct wf_driver wf_driver;
@@ -46,11 +78,12 @@ struct wf_driver {
   uint32_t overhead;     // What the driver adds below that, up to and with the IP header: the MTU is the sum.
   uint32_t burst_size;   // The most bytes, heads included, that one cheap `send` takes.
   uint32_t capacity;     // Payload bytes that can wait for `poll` with none dropped.
-  bool carries_payload;  // False only in a simulation that moves sizes alone.
-  wf_time ack_delay;     // How long an acknowledgement may wait for data to ride on. 0 sends each on its own at once.
-  wf_time busy_until;    // Set by the driver when it is full: the engine offers no data before then.
-  uint64_t rejected;     // Packets that the driver itself found short or corrupt.
-  uint64_t overflowed;   // Packets that it knows its own receive buffer to have dropped.
+  bool reliable; // The NIC delivers all that has a token, or the driver fails. The engine then only cuts and matches.
+  bool carries_payload; // False only in a simulation that moves sizes alone.
+  wf_time ack_delay;    // How long an acknowledgement may wait for data to ride on. 0 sends each on its own at once.
+  wf_time busy_until;   // Set by the driver when it is full: the engine offers no data before then.
+  uint64_t rejected;    // Packets that the driver itself found short or corrupt.
+  uint64_t overflowed;  // Packets that it knows its own receive buffer to have dropped.
   char address[WF_ADDRESS_SIZE]; // What other ranks give to `add_peer`.
   char error[WF_ERROR_SIZE];     // Empty until the driver fails for good, which ends the run.
 
@@ -69,8 +102,23 @@ struct wf_driver {
   // Optional. Makes memory usable by the NIC, and returns NULL, with `error` set, if it cannot.
   void *(*register_memory)(wf_driver *, void *start, size_t size);
   void (*release_memory)(wf_driver *, void *registration);
-  // Optional, as a datagram driver never writes behind the engine's back. Starts or continues to shut out old writes
-  // on a path, and returns true once none can land.
-  bool (*fence)(wf_driver *, uint32_t peer, uint32_t path);
+  // Optional. Called after each batch of sends and writes, which may wait in a chain until then.
+  void (*kick)(wf_driver *);
+
+  // The rest is for a placing driver, whose `send` is a separate, unreliable control channel. Its paths run one way,
+  // and all connections to one peer share them. It keeps no timers: a call that returns false repeats its request.
+
+  // Starts or goes on setting up the paths to a peer, and returns true once all of them can take writes.
+  bool (*open_paths)(wf_driver *, uint32_t peer, wf_time now);
+  // Returns false, having set `busy_until`, if the path is full. Otherwise it sets `*generation` to that of the path.
+  // A path that is broken, or being fenced, takes the write and drops it.
+  bool (*write)(wf_driver *, uint32_t peer, uint32_t path, const wf_write *, uint32_t *generation, wf_time now);
+  // Starts or goes on replacing both ends of a path. Returns true once no write of `generation` can land, nor be
+  // reported to the peer's sink. The path then takes writes again.
+  bool (*fence)(wf_driver *, uint32_t peer, uint32_t path, uint32_t generation, wf_time now);
+  // Describes a place in registered memory for a peer.
+  void (*describe)(wf_driver *, void *registration, const void *place, wf_remote *);
+
+  // No write can land once it has returned.
   void (*close)(wf_driver *);
 };

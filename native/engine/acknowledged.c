@@ -2,26 +2,39 @@
 #include "engine/state.h"
 #include <string.h>
 
-// `done` is the receiver's report of this very attempt, or NULL if the chunk is only known to be in place.
-static void acknowledge(wf_sender *sender, wf_chunk *chunk, const wf_report *done, wf_time now) {
-  float *path_rtt = &sender->paths.rtts[chunk->path];
-  wf_time hold = done ? done->hold * WF_NS : 0;
-  wf_time rtt = wf_max(WF_NS, now - chunk->sent - hold);
-  if (done) {
-    float sample = (float)wf_seconds(rtt);
-    *path_rtt = *path_rtt ? *path_rtt + (sample - *path_rtt) / 4 : sample;
-    sender->last_rtt = rtt;
-    sender->answered = wf_max(sender->answered, chunk->sent);
-    if (!wf_is_control(sender->channel)) {
-      wf_path_tally *tally = &sender->engine->context->paths[chunk->path];
-      tally->samples++;
-      tally->rtt_sum += wf_seconds(rtt);
-    }
-  } else {
-    // The time since sending includes whatever hid the report, so the best guess is what the path last showed.
-    rtt = *path_rtt ? wf_from_seconds(*path_rtt) : wf_max(sender->last_rtt, sender->base_rtt);
-  }
+// The queueing on the way out lies between none and all of the round trip's. Holding the offset between the two clocks
+// to those bounds finds it, and follows its drift, with no clock being set.
+static wf_time outward_queueing(wf_sender *sender, uint32_t one_way, wf_time rtt) {
+  int64_t most = wf_min(wf_max(0, rtt - sender->base_rtt) / WF_NS, INT32_MAX);
+  int64_t queueing =
+      sender->last_sample.rtt ? wf_min(wf_max(0, (int32_t)(one_way - sender->clock_offset)), most) : most;
+  sender->clock_offset = one_way - queueing;
+  return queueing * WF_NS;
+}
 
+static wf_sample measure(wf_sender *sender, const wf_chunk *chunk, const wf_report *done, uint32_t clock, wf_time now) {
+  wf_sample sample = {.hold = done->hold * WF_NS, .marked = done->marked};
+  sample.rtt = wf_max(WF_NS, now - chunk->sent - sample.hold);
+  sample.queueing = outward_queueing(sender, clock - done->hold - (uint32_t)(chunk->sent / WF_NS), sample.rtt);
+  sender->last_sample = sample;
+  sender->answered = wf_max(sender->answered, chunk->sent);
+  float *smoothed = &sender->paths.rtts[chunk->path], rtt = (float)wf_seconds(sample.rtt);
+  *smoothed = *smoothed ? *smoothed + (rtt - *smoothed) / 4 : rtt;
+  if (!wf_is_control(sender->channel)) {
+    wf_path_tally *tally = &sender->engine->context->paths[chunk->path];
+    tally->samples++;
+    tally->rtt_sum += wf_seconds(sample.rtt);
+  }
+  return sample;
+}
+
+// For a chunk that is only known to be in place. The time since it was sent includes whatever hid its report.
+static wf_sample guess(const wf_sender *sender) {
+  const wf_sample *last = &sender->last_sample;
+  return (wf_sample){.rtt = last->rtt ? last->rtt : sender->base_rtt, .queueing = last->queueing};
+}
+
+static void acknowledge(wf_sender *sender, wf_chunk *chunk, wf_sample sample, wf_time now) {
   if (chunk->state == WF_LOST) {
     sender->lost_count--;
   } else {
@@ -33,10 +46,11 @@ static void acknowledge(wf_sender *sender, wf_chunk *chunk, const wf_report *don
   sender->peer->unacked--;
   sender->peer->stuck_ticks = 0;
   WF_RING_AT(sender->messages, wf_outbound, chunk->message)->unacked--;
-  wf_tell_ack(sender, chunk, rtt, hold, done ? done->marked : 0, now);
+  wf_tell_ack(sender, chunk, &sample, now);
 }
 
-static void on_report(wf_sender *sender, const wf_report *report, const wf_packet_set *arrived, wf_time now) {
+static void on_report(wf_sender *sender, const wf_frame *frame, const wf_report *report, const wf_packet_set *arrived,
+                      wf_time now) {
   if (report->kind == WF_WELCOME) {
     wf_on_welcome(sender, report, now);
     return;
@@ -54,7 +68,8 @@ static void on_report(wf_sender *sender, const wf_report *report, const wf_packe
     sender->counters->reorderings++;
     wf_tell_reordering(sender, chunk, now);
   }
-  acknowledge(sender, chunk, report->kind == WF_DONE && report->attempt == chunk->attempt ? report : NULL, now);
+  bool timed = report->kind == WF_DONE && report->attempt == chunk->attempt;
+  acknowledge(sender, chunk, timed ? measure(sender, chunk, report, frame->clock, now) : guess(sender), now);
 }
 
 static void retire(wf_sender *sender) {
@@ -76,7 +91,7 @@ static void retire(wf_sender *sender) {
 static void on_frame(wf_sender *sender, const wf_frame *frame, wf_time now) {
   for (uint32_t seq = sender->oldest_seq; wf_before(seq, frame->next_seq); seq++) {
     wf_chunk *chunk = wf_unacked_chunk(sender, seq);
-    if (chunk) acknowledge(sender, chunk, NULL, now);
+    if (chunk) acknowledge(sender, chunk, guess(sender), now);
   }
   if (wf_before(sender->frame_serial, frame->serial)) {
     sender->frame_serial = frame->serial;
@@ -120,7 +135,7 @@ bool wf_on_frames(wf_peer *peer, const uint8_t *frames, uint32_t size, wf_time a
       wf_packet_set packets;
       sound = take(&from, &report, sizeof report) && is_possible(peer->engine, &report) &&
               (report.kind != WF_GAP || take(&from, &packets, sizeof packets));
-      if (sound) on_report(sender, &report, &packets, arrived);
+      if (sound) on_report(sender, &frame, &report, &packets, arrived);
     }
     if (!sound) {
       retire(sender);

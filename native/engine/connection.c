@@ -103,7 +103,7 @@ void wf_on_hello(wf_receiver *receiver, const wf_header *hello, wf_time arrived)
   if (!receiver->stride) receiver->stride = wf_stride(packet_size);
   receiver->peer->ack_path = hello->path;
   wf_report welcome = {.kind = WF_WELCOME, .seq = packet_size, .path = hello->path, .attempt = hello->attempt};
-  wf_owe_report(receiver, welcome, arrived, true);
+  wf_owe_report(receiver, welcome, arrived, arrived);
 }
 
 static void establish(wf_sender *sender, uint32_t packet_size) {

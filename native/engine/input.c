@@ -35,6 +35,7 @@ static bool dispatch(wf_engine *engine, const wf_header *header, const wf_incomi
 void wf_deliver(wf_sink *sink, const wf_incoming *packet) {
   wf_engine *engine = (wf_engine *)sink;
   wf_counters *counters = &engine->context->counters;
+  sink->delivered += packet->size;
   wf_header header;
   switch (wf_open(packet->bytes, packet->size, engine->key, engine->rank, &header)) {
   case WF_FOREIGN: counters->foreign++; break;

@@ -77,14 +77,15 @@ uint32_t wf_ask_path(wf_sender *sender, wf_time now) {
   return wf_next_live_path(sender);
 }
 
-void wf_tell_ack(wf_sender *sender, const wf_chunk *chunk, wf_time rtt, wf_time hold, uint32_t marked, wf_time now) {
+void wf_tell_ack(wf_sender *sender, const wf_chunk *chunk, const wf_sample *sample, wf_time now) {
   if (wf_is_control(sender->channel)) return;
   wf_event *event = event_for(sender, now);
   event->bytes = chunk->bytes;
   event->path = chunk->path;
-  event->rtt = wf_seconds(rtt);
-  event->host_delay = wf_seconds(hold);
-  event->ecn = marked && chunk->bytes ? (double)wf_min(marked, chunk->bytes) / chunk->bytes : 0;
+  event->rtt = wf_seconds(sample->rtt);
+  event->queueing = wf_seconds(sample->queueing);
+  event->host_delay = wf_seconds(sample->hold);
+  event->ecn = sample->marked && chunk->bytes ? (double)wf_min(sample->marked, chunk->bytes) / chunk->bytes : 0;
   event->inflight = (double)sender->inflight;
   call(sender, sender->engine->context->hooks.ack, event);
 }

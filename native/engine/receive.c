@@ -151,7 +151,7 @@ bool wf_on_data(wf_receiver *receiver, const wf_header *header, const wf_incomin
   const wf_packet_set *so_far = wf_arrived_so_far(receiver, header->seq);
   if (!so_far || wf_set_has(so_far, header->index)) {
     receiver->counters->duplicates++;
-    if (header->type & WF_END) wf_owe_report(receiver, report_on(header, WF_GAP), packet->arrived, true);
+    if (header->type & WF_END) wf_owe_report(receiver, report_on(header, WF_GAP), packet->arrived, packet->arrived);
     return true;
   }
   uint32_t size = packet->size - WF_HEADER_SIZE - header->frames;
@@ -167,7 +167,8 @@ bool wf_on_data(wf_receiver *receiver, const wf_header *header, const wf_incomin
   if (!wf_before(header->seq, receiver->unseen_seq)) receiver->unseen_seq = header->seq + 1;
   wf_set_flip(&arrival->arrived, header->index);
   arrival->expected = expected;
-  arrival->count++;
+  if (!arrival->count++ || header->attempt != arrival->attempt) arrival->began = packet->arrived;
+  arrival->attempt = header->attempt;
   if (packet->marked) {
     arrival->marked += size;
     receiver->counters->marks++;
@@ -175,11 +176,14 @@ bool wf_on_data(wf_receiver *receiver, const wf_header *header, const wf_incomin
   if (is_whole(arrival)) {
     wf_report done = report_on(header, WF_DONE);
     done.marked = arrival->marked;
+    receiver->peer->ack_path = header->path;
     // A chunk that some other packet than its last completes has been reported with a gap.
-    wf_owe_report(receiver, done, packet->arrived, (header->type & (WF_END | WF_ACK_NOW)) != WF_END);
+    bool urgent = (header->type & (WF_END | WF_ACK_NOW)) != WF_END;
+    wf_owe_report(receiver, done, arrival->began,
+                  urgent ? packet->arrived : packet->arrived + receiver->engine->driver->ack_delay);
     advance_window(receiver);
   } else if (header->type & WF_END) {
-    wf_owe_report(receiver, report_on(header, WF_GAP), packet->arrived, true);
+    wf_owe_report(receiver, report_on(header, WF_GAP), packet->arrived, packet->arrived);
   }
   return true;
 }
@@ -190,5 +194,5 @@ void wf_on_probe(wf_receiver *receiver, const wf_header *header, wf_time arrived
   // The sender would not be asking if it had heard our answers, so try them on another path.
   bool unheard = is_knock || header->index || !wf_arrived_so_far(receiver, header->seq);
   if (unheard) peer->ack_path = wf_random(&peer->shuffle) % receiver->engine->paths;
-  wf_owe_report(receiver, report_on(header, is_knock ? WF_HEARD : WF_GAP), arrived, true);
+  wf_owe_report(receiver, report_on(header, is_knock ? WF_HEARD : WF_GAP), arrived, arrived);
 }

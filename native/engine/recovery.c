@@ -84,7 +84,7 @@ static void probe(wf_sender *sender, uint32_t seq, wf_chunk *chunk, wf_time now)
   }
   chunk->probes = chunk->probes == UINT8_MAX ? 1 : chunk->probes + 1;
   // Back off in step with the wait so far, gently, since heavy loss takes many tries.
-  wf_time wait = wf_max(patience_for(sender, chunk->path), (now - chunk->sent) / 4);
+  wf_time wait = wf_max(patience_for(sender, chunk->path), (now - chunk->sent) / 2);
   chunk->due = now + wf_min(wait, sender->engine->tick / 4);
 }
 

@@ -18,13 +18,12 @@ void wf_owe_frame(wf_receiver *receiver, wf_time due) {
   wf_arm(receiver->engine, &peer->timer, due);
 }
 
-void wf_owe_report(wf_receiver *receiver, wf_report report, wf_time arrived, bool urgent) {
+void wf_owe_report(wf_receiver *receiver, wf_report report, wf_time arrived, wf_time due) {
   wf_engine *engine = receiver->engine;
   uint32_t number = receiver->next_report++;
   wf_ring_reach(&receiver->reports, &engine->context->pool, sizeof(wf_owed), receiver->oldest_report, number);
   *WF_RING_AT(receiver->reports, wf_owed, number) = (wf_owed){report, arrived};
-  urgent |= receiver->next_report - receiver->next_unsent >= MOST_DELAYED;
-  wf_owe_frame(receiver, urgent ? arrived : arrived + engine->driver->ack_delay);
+  wf_owe_frame(receiver, receiver->next_report - receiver->next_unsent >= MOST_DELAYED ? arrived : due);
 }
 
 // Returns the bytes written, which is 0 if there is no room.
@@ -45,6 +44,7 @@ static uint32_t write_frame(wf_receiver *receiver, uint8_t *to, uint32_t room, w
   wf_engine *engine = receiver->engine;
   wf_frame frame = {
       .channel = receiver->channel,
+      .clock = (uint32_t)(now / WF_NS),
       .serial = ++receiver->frame_serial,
       .next_seq = receiver->next_seq,
       .posted = receiver->posted,

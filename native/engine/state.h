@@ -26,8 +26,8 @@ typedef struct {
 
   wf_receiver *owing; // Receivers with something to acknowledge.
   wf_time ack_due;
-  uint8_t ack_path;  // Acknowledgements keep to one path, until a probe suggests that it loses them.
-  uint64_t shuffle;  // Picks the next one.
+  uint8_t ack_path;  // The last chunk's, or any other after a probe suggests that it loses acknowledgements.
+  uint64_t shuffle;  // Picks that other one.
   int16_t pong_path; // -1 if no ping awaits an answer.
 
   uint32_t waits;   // Handshakes, sends and receives that depend on this peer.
@@ -69,6 +69,12 @@ typedef struct {
   double pace; // Picoseconds for each byte.
   wf_time reorder_window, probe_after, timeout;
 } wf_decisions;
+
+// What an acknowledgement shows of a chunk's trip.
+typedef struct {
+  wf_time rtt, hold, queueing;
+  uint32_t marked;
+} wf_sample;
 
 typedef struct {
   float *rtts; // Smoothed seconds for each path, 0 until sampled. Absent until the first chunk.
@@ -113,10 +119,11 @@ struct wf_sender {
   uint32_t paced_bytes;
 
   uint32_t frame_serial, posted, stashed, room; // From the newest frame.
-  wf_time last_rtt;
-  wf_time answered; // The peer has seen something that was sent this late.
-  wf_time episode;  // When the last episode of loss began.
-  bool held_probes; // Overdue chunks wait for a sign that the peer is listening.
+  wf_sample last_sample;                        // Its `rtt` is 0 until there has been one.
+  uint32_t clock_offset;                        // What the receiver's clock, less ours, reads across an idle path.
+  wf_time answered;                             // The peer has seen something that was sent this late.
+  wf_time episode;                              // When the last episode of loss began.
+  bool held_probes;                             // Overdue chunks wait for a sign that the peer is listening.
   wf_paths paths;
 };
 
@@ -131,7 +138,9 @@ typedef struct {
 
 typedef struct {
   wf_packet_set arrived;
+  wf_time began; // When the first packet of the latest attempt came. Round trips are timed by that packet.
   uint32_t marked;
+  uint8_t attempt;
   uint16_t count, expected; // Packets. Both are 0 until one arrives.
 } wf_arrival;
 
@@ -230,7 +239,7 @@ void wf_close_receiver(void *);
 // policy.c
 void wf_start_policies(wf_sender *, wf_time now);
 uint32_t wf_ask_path(wf_sender *, wf_time now);
-void wf_tell_ack(wf_sender *, const wf_chunk *, wf_time rtt, wf_time hold, uint32_t marked, wf_time now);
+void wf_tell_ack(wf_sender *, const wf_chunk *, const wf_sample *, wf_time now);
 void wf_tell_loss(wf_sender *, const wf_chunk *, uint32_t bytes, bool timed_out, bool first, wf_time now);
 void wf_tell_reordering(wf_sender *, const wf_chunk *, wf_time now);
 
@@ -266,6 +275,6 @@ void wf_drop_stashes(wf_receiver *);
 
 // report.c
 void wf_owe_frame(wf_receiver *, wf_time due);
-void wf_owe_report(wf_receiver *, wf_report, wf_time arrived, bool urgent);
+void wf_owe_report(wf_receiver *, wf_report, wf_time arrived, wf_time due);
 // Writes at most WF_MAX_FRAME_BYTES of what the peer is owed, and returns how much.
 uint32_t wf_write_frames(wf_peer *, uint8_t *frames, wf_time now);

@@ -32,8 +32,7 @@ static bool wants_ack_now(wf_sender *sender, const wf_chunk *chunk, const wf_sen
   bool nothing_follows = sender->cutting == sender->next_message;
   if (chunk->attempt || (nothing_follows && !message->lazy)) return true;
   if (nothing_follows) return false;
-  return (double)sender->unrequested * 4 >= window_of(sender) || !window_allows(sender, sender->chunk_size) ||
-         wf_receiver_is_full(sender);
+  return (double)sender->unrequested * 4 >= window_of(sender) || wf_receiver_is_full(sender);
 }
 
 // Sends the chunk's missing packets from `index` on, and returns the bytes that the driver took.
@@ -63,7 +62,11 @@ static uint32_t send_packets(wf_sender *sender, uint32_t seq, uint32_t index, wf
     headers[count].index = index;
     const uint8_t *payload = message->data ? message->data + chunk->offset + index * sender->stride : NULL;
     uint32_t size = wf_packet_payload(chunk->bytes, sender->stride, index);
-    packets[count] = (wf_outgoing){&headers[count], size ? payload : NULL, WF_HEADER_SIZE, size};
+    packets[count] = (wf_outgoing){.head = &headers[count],
+                                   .payload = size ? payload : NULL,
+                                   .head_size = WF_HEADER_SIZE,
+                                   .payload_size = size,
+                                   .registration = message->registration};
     count++;
   }
   if (!count) {

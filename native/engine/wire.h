@@ -47,7 +47,7 @@ typedef struct {
   uint32_t stashed;  // Bytes held for such messages.
   uint32_t room;     // This connection's share of the driver's receive buffer.
   uint32_t reports;
-  uint32_t unused;
+  uint32_t clock; // The receiver's own, in nanoseconds.
 } wf_frame;
 
 typedef enum {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-enum { POLLS_PER_TURN = 4 };
+enum { POLLS_PER_TURN = 16 };
 
 // An idle rank spins at first, then lets others have its core, and at last sleeps, since waking takes tens of µs.
 #define SPIN (20 * WF_US)
@@ -36,10 +36,13 @@ static void begin(wf_world *world, uint32_t entry, int64_t iteration) {
   wf_schedule_begin(&self->schedule, entry, iteration);
 }
 
-// Stops at the first completion, which something may be waiting to answer.
+// Takes about as much as a flush sends, since a poll that finds nothing can cost a system call. It stops at the first
+// completion, which something may be waiting to answer.
 static bool receive(host *self, wf_time *now) {
+  const wf_sink *engine = wf_engine_sink(self->engine);
+  uint64_t enough = engine->delivered + self->driver->burst_size / 2;
   bool any = wf_fault_filter_release(&self->filter, *now);
-  for (int i = 0; i < POLLS_PER_TURN && !wf_has_completion(self->engine); i++) {
+  for (int i = 0; i < POLLS_PER_TURN && engine->delivered < enough && !wf_has_completion(self->engine); i++) {
     if (!self->driver->poll(self->driver, self->sink, *now)) break;
     *now = wf_since(self->origin);
     any = true;
@@ -116,6 +119,8 @@ void wf_host_attach(wf_run *run, wf_driver *driver, uint32_t rank) {
   self->world = (wf_world){.begin = begin, .advance = advance, .now = now_of, .close = close_host};
   self->run = run;
   self->driver = driver;
+  // Ranks that share cores answer late anyway, and each needless acknowledgement or probe takes another's time.
+  if (context->settings.crowded) driver->ack_delay *= 10;
   self->engine = wf_engine_open(context, driver, rank);
   self->origin = wf_read_clock(CLOCK_MONOTONIC);
   wf_schedule_open(&self->schedule, context, &run->program, self->engine, rank, true);

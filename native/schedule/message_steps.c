@@ -127,7 +127,9 @@ wf_progress wf_step_receive(wf_schedule *schedule, const int64_t *operands, wf_t
       .data = data,
       .capacity = size,
       .registration = schedule->buffers[buffer].registration,
-      .combine = reduces ? wf_combiner(schedule) : operands[7] ? wf_copy_past_cache : NULL,
+      .combine = reduces       ? wf_combiner(schedule)
+                 : operands[7] ? wf_copy_past_cache
+                               : NULL,
       .operand = operand,
   };
   wf_post_receive(wf_accept(schedule->engine, peer, operands[4]), &receive, now);

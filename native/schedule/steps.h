@@ -20,8 +20,8 @@ wf_combine *wf_combiner(const wf_schedule *);
 wf_step wf_step_connect; // peer, channel
 wf_step wf_step_accept;  // the same
 wf_step wf_step_wait_connected;
-wf_step wf_step_send;          // buffer, offset, size, peer, channel, 1 to stage a copy, flow id or -1
-wf_step wf_step_receive;       // buffer, offset, size, peer, channel, buffer to reduce with or -1, its offset,
+wf_step wf_step_send;    // buffer, offset, size, peer, channel, 1 to stage a copy, flow id or -1
+wf_step wf_step_receive; // buffer, offset, size, peer, channel, buffer to reduce with or -1, its offset,
 // 1 to bypass the cache
 wf_step wf_step_wait_sends;    // how many of the newest may remain
 wf_step wf_step_wait_receives; // the same

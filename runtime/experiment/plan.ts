@@ -81,9 +81,10 @@ export async function planOf(experiment: Experiment): Promise<Plan> {
   const { paths, chunk, peerTimeout, hookTimeout } = transport;
   const ranks = rankCount(network);
   const isSim = network.kind === "sim";
-  const schedule = scheduleOf(workload, { ranks, seed, chunk, check, barriers: !isSim });
-  checkSize(experiment, schedule);
   const graph = network.kind === "local" ? undefined : graphOf(runningTopology(network));
+  const limit = graph?.links.some(({ rate }) => rate) ? "links" : "memory";
+  const schedule = scheduleOf(workload, { ranks, seed, chunk, limit, check, barriers: !isSim });
+  checkSize(experiment, schedule);
 
   const random = new Random(seed);
   // Two real runs must never share a key, even with one seed.

@@ -31,7 +31,7 @@ export class Execution implements Disposable {
     this.native = new NativeRun(core, job, this.#policies.hooks);
     this.#policies.event = this.native.event;
     this.#times = new Float64Array(job.iterations);
-    this.#iteration = -job.warmup;
+    this.#iteration = 0 - job.warmup; // Never -0, which FFI refuses as an integer.
     const isCode = ({ kind }: { kind: string }) => kind === "class" || kind === "function";
     if (Object.values(job.policies).some(({ items }) => items.some(isCode))) {
       this.#watch = { script: new Script("work()"), scope: createContext({}) };

@@ -19,9 +19,11 @@ export interface Connection {
 /** A newly acknowledged chunk. */
 export interface Ack {
   readonly bytes: number;
-  /** From sending the chunk to its acknowledgement, less `hostDelay`. */
+  /** From sending the chunk to its acknowledgement, less `hostDelay`. On an idle network, that is `baseRtt`. */
   readonly rtt: number;
-  /** How long the receiver held the chunk before it acknowledged. */
+  /** The part of `rtt` that was spent in queues on the way out. Traffic in the other direction does not move it. */
+  readonly queueing: number;
+  /** From the arrival of the chunk's first packet until the receiver acknowledged. */
   readonly hostDelay: number;
   /** The fraction of the bytes that were marked. */
   readonly ecn: number;

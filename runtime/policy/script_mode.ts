@@ -87,6 +87,7 @@ export class ScriptPolicies {
       const ack = {
         bytes: event[at.bytes] | 0,
         rtt: event[at.rtt],
+        queueing: event[at.queueing],
         hostDelay: event[at.hostDelay],
         ecn: event[at.ecn],
         path: event[at.path] | 0,

@@ -6,7 +6,7 @@ import { type Allreduce, coldSize, type Parts, type Setting, stagingLimit } from
 type Algorithm = Pick<Parts, "connect" | "run"> & { staged: number; messages: number };
 
 export function defaultAllreduce(size: number, ranks: number): Allreduce["algorithm"] {
-  return size <= (ranks <= 2 ? 256 : 64) * KiB ? "recursiveDoubling" : "ring";
+  return size <= (ranks <= 2 ? 512 : 64) * KiB ? "recursiveDoubling" : "ring";
 }
 
 export function allreduceParts(program: Program, workload: Allreduce, setting: Setting): Parts {
@@ -78,18 +78,30 @@ function recursiveDoubling(program: Program, { size, inPlace, recordFlows }: All
   return { connect, run, staged, messages: core * rounds + 2 * (ranks - core) };
 }
 
-/** Pieces that are in flight from each rank at once, and the size to aim for in each. */
-const ringDepth = 8;
 const ringPiece = 256 * KiB;
+
+/**
+ * Pieces in flight from each rank. A deep pipeline keeps links busy while one piece waits for a retransmission. A shallow
+ * one stays in the cache, which matters more where no link is slower than memory.
+ */
+const ringDepth = { links: 32, memory: 8 };
 
 /**
  * The fewest bytes: each piece goes round once to be reduced, and once more to be shared. A few blocks, of one piece for
  * each rank, go all the way before the next ones start, so a piece is still in the cache when it is sent on.
  */
-function ring(program: Program, { size, inPlace, recordFlows }: Allreduce, { ranks, chunk }: Setting): Algorithm {
+function ring(
+  program: Program,
+  { size, inPlace, recordFlows }: Allreduce,
+  { ranks, chunk, limit }: Setting,
+): Algorithm {
   const share = size / ranks;
-  const wanted = Math.max(1, Math.min(ringDepth, Math.floor(share / (2 * chunk))), Math.round(share / ringPiece));
-  const groups = Math.ceil(wanted / ringDepth);
+  const wanted = Math.max(
+    1,
+    Math.min(ringDepth[limit], Math.floor(share / (2 * chunk))),
+    Math.round(share / ringPiece),
+  );
+  const groups = Math.ceil(wanted / ringDepth[limit]);
   const depth = Math.ceil(wanted / groups);
   const pieces = groups * depth * ranks;
   // Where there are several blocks, pieces are whole chunks, as a short chunk costs almost as much as a full one.

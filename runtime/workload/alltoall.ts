@@ -5,7 +5,12 @@ import { type Alltoall, coldSize, type Parts, type Setting, stagingLimit } from 
 /** Every block goes straight to its rank, all at once. Each rank starts with its neighbour, so none is mobbed. */
 export function alltoallParts(program: Program, { size, inPlace, recordFlows }: Alltoall, { ranks }: Setting): Parts {
   const block = size / ranks;
-  const blockOf = (buffer: number, peer: Expression) => ({ buffer, offset: peer.times(block), size: block, cold: Number(size >= coldSize) });
+  const blockOf = (buffer: number, peer: Expression) => ({
+    buffer,
+    offset: peer.times(block),
+    size: block,
+    cold: Number(size >= coldSize),
+  });
   const eachPeer = (direction: number, body: (peer: Expression) => void) =>
     program.loop(1, ranks, (step) => body(program.let(step.times(direction).plus(rank).mod(ranks))));
   // In place, a block is overwritten while it is being sent, so it goes as a copy.

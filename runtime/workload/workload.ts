@@ -1,6 +1,6 @@
 /** Workloads as validated data, and what each must tell the schedule. */
 import type { Enumerated } from "../../ffi/layout.ts";
-import { KiB } from "../units.ts";
+import { KiB, MiB } from "../units.ts";
 import type { Value } from "./expression.ts";
 
 export type Dtype = Enumerated<"dtype">;
@@ -30,6 +30,8 @@ export interface Setting {
   seed: number;
   /** The chunk that connections are expected to agree on. */
   chunk: number;
+  /** What bounds the speed. */
+  limit: "links" | "memory";
   check: boolean;
 }
 
@@ -55,4 +57,4 @@ export interface Parts {
 export const stagingLimit: number = 64 * KiB;
 
 /** A buffer of this size will not stay in the cache, so writes to it are faster if they do not try to. */
-export const coldSize: number = Number(Deno.env.get('COLD') ?? 8192) * KiB;
+export const coldSize: number = 8 * MiB;

@@ -21,7 +21,11 @@ async function sweep(title: string, topology: Contest["topology"], sizes: number
       score["Open MPI"].tuning,
     ]);
     rows.push(["Geometric mean", "", "", "", times(Math.exp(mean(ratios.map(Math.log)))), ""]);
-    printTable(`${operation}, ${title}`, ["Size", "Weft", "Open MPI", "Gloo", "Speed-up", "Open MPI's best tuning"], rows);
+    printTable(
+      `${operation}, ${title}`,
+      ["Size", "Weft", "Open MPI", "Gloo", "Speed-up", "Open MPI's best tuning"],
+      rows,
+    );
   }
 }
 

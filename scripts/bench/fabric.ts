@@ -5,7 +5,8 @@ import { type Contender, type Contest, quantile, race, weft } from "./contender.
 import { gloo, openMpi, tunedPeers } from "./peers.ts";
 import { percent, printTable, times } from "./table.ts";
 
-const fabric = (hostsPerLeaf: number) => leafSpine({ leaves: 2, spines: 4, hostsPerLeaf, rate: "10Gbps", uplinkRate: "1Gbps" });
+const fabric = (hostsPerLeaf: number) =>
+  leafSpine({ leaves: 2, spines: 4, hostsPerLeaf, rate: "10Gbps", uplinkRate: "1Gbps" });
 const large = (hostsPerLeaf: number): Contest => ({
   topology: fabric(hostsPerLeaf),
   operation: "allreduce",
@@ -57,10 +58,16 @@ export async function goodput(rounds: number): Promise<void> {
 export async function tail(rounds: number): Promise<void> {
   const points = [{ size: 32 * KiB, warmup: 100, iterations: Math.ceil(50_000 / rounds) }];
   const contest: Contest = { topology: fabric(1), operation: "allreduce", loss: 0.01, points, bare: true };
-  const contenders = [weft, openMpi("recursive doubling", { ...shaped, coll_tuned_allreduce_algorithm: 3 }), gloo("ring")];
+  const contenders = [
+    weft,
+    openMpi("recursive doubling", { ...shaped, coll_tuned_allreduce_algorithm: 3 }),
+    gloo("ring"),
+  ];
   const pooled = contenders.map((): number[] => []);
   for (let round = 0; round < rounds; round++) {
-    for (const [index, contender] of contenders.entries()) pooled[index] = pooled[index].concat((await contender.time(contest, round))[0]);
+    for (const [index, contender] of contenders.entries()) {
+      pooled[index] = pooled[index].concat((await contender.time(contest, round))[0]);
+    }
   }
   const rows = contenders.map(({ library }, index) => [
     library,

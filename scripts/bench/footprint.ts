@@ -34,19 +34,39 @@ export async function start(rounds: number): Promise<void> {
     const times = [await startTime(network, "{}", rounds), await startTime(network, "{ cc: new Mine() }", rounds)];
     rows.push([network.replace(/\(.*/, ""), ...times.map(formatTime)]);
   }
-  printTable("From `deno run` to its end, for a 1 KiB allreduce on two ranks", ["", "Built-in policies", "A user's class"], rows);
+  printTable("From `deno run` to its end, for a 1 KiB allreduce on two ranks", [
+    "",
+    "Built-in policies",
+    "A user's class",
+  ], rows);
 }
 
 export async function memory(): Promise<void> {
   const status = await capture([Deno.execPath(), "eval", 'console.log(Deno.readTextFileSync("/proc/self/status"))']);
   const deno = Number(status.match(/VmHWM:\s*(\d+)/)![1]) * 1024;
   const rows = [];
-  for (const [ranks, size, collective] of [[2, 64 * MiB, allreduce], [2, 640 * MiB, allreduce], [16, 64 * MiB, alltoall]] as const) {
+  for (
+    const [ranks, size, collective] of [[2, 64 * MiB, allreduce], [2, 640 * MiB, allreduce], [
+      16,
+      64 * MiB,
+      alltoall,
+    ]] as const
+  ) {
     const workload = collective({ size });
     const faults = [loss({ probability: 0.01 })];
-    const result = await run({ network: local({ ranks }), transport: { paths: 256 }, workload, faults, warmup: 1, iterations: 4 });
+    const result = await run({
+      network: local({ ranks }),
+      transport: { paths: 256 },
+      workload,
+      faults,
+      warmup: 1,
+      iterations: 4,
+    });
     const peak = Math.max(...result.ranks.map((rank) => rank.memory));
     rows.push([`${workload.kind} of ${formatBytes(size)} on ${ranks} ranks`, formatBytes(peak - deno - 2 * size)]);
   }
-  printTable(`Peak memory of a rank, beyond an idle Deno (${formatBytes(deno)}) and its two buffers`, ["256 paths, 1% loss", "Memory"], rows);
+  printTable(`Peak memory of a rank, beyond an idle Deno (${formatBytes(deno)}) and its two buffers`, [
+    "256 paths, 1% loss",
+    "Memory",
+  ], rows);
 }

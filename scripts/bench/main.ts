@@ -5,9 +5,21 @@ import { goodput, multipath, tail } from "./fabric.ts";
 import { memory, start } from "./footprint.ts";
 import { afXdp } from "./xdp.ts";
 
-const suites: Record<string, (rounds: number) => Promise<void>> = { clean, crowded, multipath, goodput, tail, xdp: afXdp, start, memory };
+const suites: Record<string, (rounds: number) => Promise<void>> = {
+  clean,
+  crowded,
+  multipath,
+  goodput,
+  tail,
+  xdp: afXdp,
+  start,
+  memory,
+};
 
-const { values, positionals } = parseArgs({ options: { rounds: { type: "string", default: "5" } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { rounds: { type: "string", default: "5" } },
+  allowPositionals: true,
+});
 const rounds = Number(values.rounds);
 if (!Number.isInteger(rounds) || rounds < 1 || positionals.some((name) => !Object.hasOwn(suites, name))) {
   console.error(`Usage: deno task bench [--rounds N] [${Object.keys(suites).join("|")}]…`);

@@ -17,16 +17,30 @@ const allocator = { MALLOC_MMAP_MAX_: "0", MALLOC_TRIM_THRESHOLD_: String(2 ** 3
 let built: Promise<string> | undefined;
 
 async function buildPeers(): Promise<string> {
-  await ensurePackages(["g++", "openmpi-bin", "libopenmpi-dev", "libgloo-dev", "iproute2", "util-linux"], "the benchmarks");
+  await ensurePackages(
+    ["g++", "openmpi-bin", "libopenmpi-dev", "libgloo-dev", "iproute2", "util-linux"],
+    "the benchmarks",
+  );
   const folder = await Deno.makeTempDir({ prefix: "weft-bench-" });
   addEventListener("unload", () => Deno.removeSync(folder, { recursive: true }));
   const source = (name: string) => fileURLToPath(new URL(`peers/${name}`, import.meta.url));
   const objects = ["harness.o", "pattern.o"];
   const here = { cwd: folder };
-  await capture(["cc", ...commonFlags, "-I", nativeRoot, "-c", source("harness.c"), join(nativeRoot, "schedule/pattern.c")], here);
+  await capture([
+    "cc",
+    ...commonFlags,
+    "-I",
+    nativeRoot,
+    "-c",
+    source("harness.c"),
+    join(nativeRoot, "schedule/pattern.c"),
+  ], here);
   await capture(["mpicc", "-O2", source("mpi.c"), ...objects, "-o", "mpi"], here);
   // Gloo's reductions are templates, so they get the best code that this machine has.
-  await capture(["c++", "-O3", "-march=native", source("gloo.cpp"), ...objects, "-lgloo", "-pthread", "-o", "gloo"], here);
+  await capture(
+    ["c++", "-O3", "-march=native", source("gloo.cpp"), ...objects, "-lgloo", "-pthread", "-o", "gloo"],
+    here,
+  );
   return folder;
 }
 
@@ -36,7 +50,11 @@ async function fabricFor(contest: Contest, round: number): Promise<Fabric> {
 }
 
 function argumentsOf({ operation, bare, points }: Contest): string[] {
-  return [operation, bare ? "bare" : "checked", ...points.map(({ size, warmup, iterations }) => `${size}:${warmup}:${iterations}`)];
+  return [
+    operation,
+    bare ? "bare" : "checked",
+    ...points.map(({ size, warmup, iterations }) => `${size}:${warmup}:${iterations}`),
+  ];
 }
 
 const parse = (output: string): number[][] => output.trim().split("\n").map((line) => JSON.parse(line));
@@ -50,7 +68,11 @@ function agentFor({ hosts }: Fabric): string {
   return `#!/bin/sh\ncase "$1" in\n${cases.join("\n")}\nesac\n`;
 }
 
-export function openMpi(tuning: string, settings: Record<string, string | number> = {}, library = "Open MPI"): Contender {
+export function openMpi(
+  tuning: string,
+  settings: Record<string, string | number> = {},
+  library = "Open MPI",
+): Contender {
   return {
     library,
     tuning,
@@ -94,9 +116,16 @@ export function gloo(algorithm: "ring" | "halving-doubling"): Contender {
     async time(contest, round) {
       const folder = await (built ??= buildPeers());
       await using fabric = await fabricFor(contest, round);
-      const shared = { ...allocator, RANKS: `${fabric.hosts.length}`, STORE: await Deno.makeTempDir({ dir: folder }), ALGORITHM: algorithm };
+      const shared = {
+        ...allocator,
+        RANKS: `${fabric.hosts.length}`,
+        STORE: await Deno.makeTempDir({ dir: folder }),
+        ALGORITHM: algorithm,
+      };
       const outputs = fabric.hosts.map(({ enter, address }, rank) =>
-        capture([...enter, join(folder, "gloo"), ...argumentsOf(contest)], { env: { ...shared, RANK: `${rank}`, ADDRESS: address } })
+        capture([...enter, join(folder, "gloo"), ...argumentsOf(contest)], {
+          env: { ...shared, RANK: `${rank}`, ADDRESS: address },
+        })
       );
       return parse((await Promise.all(outputs))[0]);
     },

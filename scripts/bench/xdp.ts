@@ -19,7 +19,18 @@ async function bareRate(mtu: number): Promise<number> {
   const [sender, receiver] = fabric.hosts;
   const [received] = await Promise.all([
     capture([...receiver.enter, "taskset", "-c", "1", program, "receive", receiver.interface, receiver.address, "0.5"]),
-    capture([...sender.enter, "taskset", "-c", "0", program, "send", sender.interface, sender.address, "0.9", receiver.address]),
+    capture([
+      ...sender.enter,
+      "taskset",
+      "-c",
+      "0",
+      program,
+      "send",
+      sender.interface,
+      sender.address,
+      "0.9",
+      receiver.address,
+    ]),
   ]);
   return JSON.parse(received).rate;
 }
@@ -27,7 +38,13 @@ async function bareRate(mtu: number): Promise<number> {
 /** Like the bare loop's, its payload stays in the cache. */
 async function streamRate(mtu: number): Promise<number> {
   const workload = stream({ size: MiB, messages: 100, inflight: 2 });
-  const result = await run({ network: emulate(pair({ mtu }), { driver: xdp() }), workload, warmup: 1, iterations: 4, check: false });
+  const result = await run({
+    network: emulate(pair({ mtu }), { driver: xdp() }),
+    workload,
+    warmup: 1,
+    iterations: 4,
+    check: false,
+  });
   return result.algbw;
 }
 
@@ -45,7 +62,14 @@ export async function afXdp(rounds: number): Promise<void> {
       turns.push([await bareRate(mtu), await streamRate(mtu), await roundTrip(mtu, xdp), await roundTrip(mtu, udp)]);
     }
     const [bare, ours, overXdp, overUdp] = turns[0].map((_, column) => median(turns.map((turn) => turn[column])));
-    rows.push([`${mtu}`, formatRate(bare), formatRate(ours), percent(ours / bare), formatTime(overXdp), formatTime(overUdp)]);
+    rows.push([
+      `${mtu}`,
+      formatRate(bare),
+      formatRate(ours),
+      percent(ours / bare),
+      formatTime(overXdp),
+      formatTime(overUdp),
+    ]);
   }
   const header = ["MTU", "Bare loop", "Weft's stream", "Share", "Round trip, xdp", "Round trip, udp"];
   printTable("AF_XDP on one veth pair, in copy mode", header, rows);

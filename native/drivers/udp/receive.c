@@ -17,8 +17,10 @@ static bool read_datagram(int socket, uint8_t *inbox, datagram *got) {
     struct cmsghdr header;
     char bytes[128];
   } control;
-  struct msghdr message = {
-      .msg_iov = &(struct iovec){inbox, UINT16_MAX}, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+  struct msghdr message = {.msg_iov = &(struct iovec){inbox, UINT16_MAX},
+                           .msg_iovlen = 1,
+                           .msg_control = &control,
+                           .msg_controllen = sizeof control};
   ssize_t size = recvmsg(socket, &message, 0);
   if (size < 0) return false;
   *got = (datagram){.size = size, .segment = size};

@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+// Up to this size, joining a packet's pieces here costs less than having the kernel gather them.
+enum { GATHER_HERE = 8192 };
+
 #define RETRY_WHEN_FULL (20 * WF_US)
 
 static uint32_t size_of(const wf_outgoing *packet) { return packet->head_size + packet->payload_size; }
@@ -30,29 +33,27 @@ static wf_udp_address destination(const wf_udp *udp, uint32_t peer, uint32_t pat
 
 // Returns 0, or the errno.
 static int send_run(wf_udp *udp, uint32_t peer, uint32_t path, const wf_outgoing *packets, uint32_t count) {
-  struct iovec pieces[2 * WF_UDP_MAX_SEGMENTS];
-  struct msghdr message = {.msg_iov = pieces};
-  for (const wf_outgoing *packet = packets; packet != packets + count; packet++) {
-    pieces[message.msg_iovlen++] = (struct iovec){(void *)packet->head, packet->head_size};
-    if (packet->payload_size)
-      pieces[message.msg_iovlen++] = (struct iovec){(void *)packet->payload, packet->payload_size};
-  }
-  union {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(uint16_t))];
-  } control = {.header = {CMSG_LEN(sizeof(uint16_t)), IPPROTO_UDP, UDP_SEGMENT}};
-  if (count > 1) {
-    memcpy(CMSG_DATA(&control.header), &(uint16_t){size_of(packets)}, sizeof(uint16_t));
-    message.msg_control = &control;
-    message.msg_controllen = sizeof control;
-  }
-
   wf_udp_path *from = &udp->paths[path];
   wf_udp_address to = destination(udp, peer, path);
   if (from->connected_peer < 0 && connect(from->socket, &to.any, udp->address_size) == 0) from->connected_peer = peer;
-  if (from->connected_peer != peer) {
-    message.msg_name = &to;
-    message.msg_namelen = udp->address_size;
+  socklen_t named = from->connected_peer == peer ? 0 : udp->address_size;
+  uint32_t size = size_of(packets);
+  if (count > 1 ? size != from->segment : from->segment && size > from->segment) {
+    from->segment = count > 1 ? size : 0;
+    if (setsockopt(from->socket, IPPROTO_UDP, UDP_SEGMENT, &from->segment, sizeof from->segment) != 0) return errno;
+  }
+
+  if (count == 1 && size <= GATHER_HERE) {
+    uint8_t bytes[GATHER_HERE];
+    memcpy(bytes, packets->head, packets->head_size);
+    if (packets->payload) memcpy(bytes + packets->head_size, packets->payload, packets->payload_size);
+    return sendto(from->socket, bytes, size, 0, named ? &to.any : NULL, named) < 0 ? errno : 0;
+  }
+  struct iovec pieces[2 * WF_UDP_MAX_SEGMENTS];
+  struct msghdr message = {.msg_name = named ? &to : NULL, .msg_namelen = named, .msg_iov = pieces};
+  for (const wf_outgoing *packet = packets; packet != packets + count; packet++) {
+    pieces[message.msg_iovlen++] = (struct iovec){(void *)packet->head, packet->head_size};
+    if (packet->payload) pieces[message.msg_iovlen++] = (struct iovec){(void *)packet->payload, packet->payload_size};
   }
   return sendmsg(from->socket, &message, 0) < 0 ? errno : 0;
 }

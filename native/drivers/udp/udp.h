@@ -32,6 +32,7 @@ typedef struct {
   int socket;
   // A connected socket skips the route look-up. Each connects to the first peer that it serves.
   int64_t connected_peer;
+  uint32_t segment; // The socket's UDP_SEGMENT, which costs less than saying it with each send.
 } wf_udp_path;
 
 typedef struct {

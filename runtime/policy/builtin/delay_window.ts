@@ -7,56 +7,64 @@
 import { type Ack, CongestionControl, type Loss } from "../policy.ts";
 
 export class DelayWindow extends CongestionControl {
-  /** The queueing delay to allow, in base round trips, plus the time that `targetChunks` take at line rate. */
+  /** The queueing delay to allow: this many base round trips, plus the time that `targetChunks` take at line rate. */
   targetRtts = 0.5;
   targetChunks = 4;
-  /** How much of the excess delay one cut removes, and the largest cut. */
-  beta = 0.8;
+  /** How much of the excess delay one cut removes, and the largest cut in a round. */
+  beta = 0.5;
   maxCut = 0.5;
 
   target = 0;
   roundEnd = 0;
+  /** What this round has seen. */
   least = Infinity;
   most = 0;
   filled = false;
 
   override onStart(): void {
     const { baseRtt, lineRate, chunk } = this.connection;
-    this.target = baseRtt * (1 + this.targetRtts) + this.targetChunks * chunk / lineRate;
-    this.window = this.target * lineRate;
+    this.target = baseRtt * this.targetRtts + this.targetChunks * chunk / lineRate;
+    this.window = (baseRtt + this.target) * lineRate;
   }
 
   override onAck(ack: Ack): void {
-    const { chunk } = this.connection;
-    this.least = Math.min(this.least, ack.rtt);
-    this.most = Math.max(this.most, ack.rtt);
-    this.filled ||= ack.inflight + ack.bytes + chunk > this.window;
+    this.least = Math.min(this.least, ack.queueing);
+    this.most = Math.max(this.most, ack.queueing);
+    this.filled ||= ack.inflight + ack.bytes + this.connection.chunk > this.window;
     // A round ends when a chunk that was sent under the present window comes back.
     if (ack.now - ack.rtt - ack.hostDelay < this.roundEnd) return;
-
-    if (this.least > this.target) {
-      this.window *= 1 - Math.min(this.maxCut, this.beta * (this.least - this.target) / this.least);
-    } else if (this.filled) {
-      this.window += this.most < this.target ? this.window / 2 : Math.min(chunk, this.window / 2);
-    }
-    this.#paceSmallWindow(this.least);
+    this.#endRound();
     this.roundEnd = ack.now;
     this.least = Infinity;
     this.most = 0;
     this.filled = false;
   }
 
-  /** Giving up twice what was lost costs little under random loss, and much when a queue overflows. */
+  /** Giving up what was lost costs little under random loss, and much when a queue overflows. */
   override onLoss(loss: Loss): void {
-    if (loss.cause === "timeout") return;
-    this.window = Math.max(this.window - 2 * loss.bytes, this.window * (1 - this.maxCut));
-    this.#paceSmallWindow(this.target);
+    if (loss.cause === "gap") this.#resize(Math.max(this.window - loss.bytes, this.window * (1 - this.maxCut)));
   }
 
-  /** In a large incast, even one chunk for each round trip is too much. */
-  #paceSmallWindow(rtt: number): void {
-    const { chunk } = this.connection;
-    this.window = Math.max(this.window, chunk / 256);
-    this.rate = this.window < chunk ? this.window / rtt : Infinity;
+  #endRound(): void {
+    const { chunk, baseRtt } = this.connection;
+    const { window, least, target } = this;
+    if (least > target && window > chunk) {
+      // Delay alone never takes the last chunk, since a link may simply be slower than it was.
+      this.#resize(
+        Math.max(chunk, window * (1 - Math.min(this.maxCut, this.beta * (least - target) / (least + baseRtt)))),
+      );
+    } else if (least > target) {
+      this.#resize(Math.min(chunk, window * 17 / 16));
+    } else if (this.filled) {
+      const idleness = Math.max(0, 1 - this.most / target);
+      this.#resize(window + Math.max(chunk * (window < chunk ? 1 / 4 : 1), idleness ** 2 * window));
+    }
+  }
+
+  /** In a large incast, even one chunk for each round trip is too much, so a smaller window is paced. */
+  #resize(window: number): void {
+    const { chunk, baseRtt } = this.connection;
+    this.window = Math.max(window, chunk / 32);
+    this.rate = this.window < chunk ? Math.max(chunk, this.window / (baseRtt + this.target)) : Infinity;
   }
 }

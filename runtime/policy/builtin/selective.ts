@@ -29,7 +29,7 @@ export class Selective extends Recovery {
   }
 
   #setTimers(): void {
-    this.probeAfter = this.smoothed + Math.max(4 * this.variation, this.smoothed / 2);
+    this.probeAfter = this.smoothed + Math.max(4 * this.variation, this.smoothed / 4);
     this.timeout = 3 * this.probeAfter;
   }
 }

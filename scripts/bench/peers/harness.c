@@ -23,7 +23,8 @@ static uint8_t *map(size_t size) {
 static uint64_t count_wrong(const wf_pattern *pattern, bool is_allreduce, const uint8_t *output, size_t size) {
   if (is_allreduce) return wf_pattern_wrong(pattern, output, size, 0, ranks, 0);
   uint64_t wrong = 0, block = size / ranks;
-  for (int from = 0; from < ranks; from++) wrong += wf_pattern_wrong(pattern, output + from * block, block, from, 1, rank * block);
+  for (int from = 0; from < ranks; from++)
+    wrong += wf_pattern_wrong(pattern, output + from * block, block, from, 1, rank * block);
   return wrong;
 }
 
@@ -46,7 +47,8 @@ static void measure(bool is_allreduce, bool checked, size_t size, long warmup, l
     if (count_wrong(&pattern, is_allreduce, output, size)) abort();
   }
   peer_take_max(times, iterations);
-  for (long i = 0; !rank && i < iterations; i++) printf("%c%.9f%s", i ? ',' : '[', times[i], i + 1 < iterations ? "" : "]\n");
+  for (long i = 0; !rank && i < iterations; i++)
+    printf("%c%.9f%s", i ? ',' : '[', times[i], i + 1 < iterations ? "" : "]\n");
   free(times);
   munmap(input, size);
   munmap(output, size);
