@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { WeftError } from "../runtime/errors.ts";
 
 export const nativeRoot: string = fileURLToPath(new URL("../native", import.meta.url));
 
@@ -52,7 +53,9 @@ export function filesUnder(path: string, suffix: string): string[] {
 export async function build(target: Target, compilerName: string = Deno.env.get("CC") || "cc"): Promise<string> {
   const compiler = findProgram(compilerName);
   if (!compiler) {
-    throw new Error(`Weft builds its engine with "${compilerName}", which is not on PATH. Run: apt-get install gcc`);
+    throw new WeftError(
+      `Weft builds its engine with "${compilerName}", which is not on PATH. Run: apt-get install gcc`,
+    );
   }
   const sources = target.sources.flatMap((path) =>
     filesUnder(path.startsWith("/") ? path : join(nativeRoot, path), ".c")
@@ -75,7 +78,7 @@ async function compile(compiler: string, args: string[], output: string, target:
   try {
     await Deno.mkdir(cacheFolder(), { recursive: true, mode: 0o700 });
   } catch (cause) {
-    throw new Error(`Cannot make the build cache ${cacheFolder()}. Set WEFT_CACHE to a folder you can write.`, {
+    throw new WeftError(`Cannot make the build cache ${cacheFolder()}. Set WEFT_CACHE to a folder you can write.`, {
       cause,
     });
   }
@@ -88,7 +91,7 @@ async function compile(compiler: string, args: string[], output: string, target:
   const missing = Object.entries(packages).find(([header]) =>
     log.includes(`${header}: No such file`) || log.includes(`'${header}' file not found`)
   );
-  throw new Error(
+  throw new WeftError(
     missing
       ? `Building ${target.name} needs <${missing[0]}>. Run: apt-get install ${missing[1]}`
       : `Building ${target.name} failed:\n${log}`,

@@ -1,7 +1,10 @@
 /** Builds and opens the AF_XDP driver, which is a library of its own because it needs libxdp. */
 import { fileURLToPath } from "node:url";
 import { WeftError } from "../runtime/errors.ts";
+import type { Support } from "../runtime/support.ts";
 import { build, findProgram, type Target } from "./build.ts";
+import { cString } from "./core.ts";
+import type { OpenDriver } from "./udp.ts";
 import { nextHopFinder } from "./xdp_route.ts";
 
 export const xdpTarget: Target = {
@@ -29,17 +32,6 @@ export interface XdpSettings {
   mtu?: number;
 }
 
-export interface OpenXdp {
-  /** A `wf_driver`, which its `close` frees. */
-  pointer: Deno.PointerObject;
-  /** What this rank publishes. */
-  address: string;
-  /** `interface`, `zeroCopy`, `attach` ("native" or "generic"), `queues`, `multiBuffer` and `mtu`, as they are. */
-  effective: Record<string, string | number | boolean>;
-  /** Turns what a peer published into what `add_peer` takes. */
-  resolvePeer(address: string): Promise<string>;
-}
-
 const symbols = {
   // It may wait for the interface's last user to be cleaned up.
   wf_xdp_open: {
@@ -62,10 +54,8 @@ function load(path: string): Deno.DynamicLibrary<typeof symbols>["symbols"] {
   }
 }
 
-const cString = (text: string) => new TextEncoder().encode(`${text}\0`);
-
 /** `library` is the path of `xdpTarget`, built. */
-export async function openXdp(library: string, settings: XdpSettings): Promise<OpenXdp> {
+export async function openXdp(library: string, settings: XdpSettings): Promise<OpenDriver> {
   const { wf_xdp_open, wf_xdp_solicit } = load(library);
   const [source, name] = [cString(settings.address), cString(settings.interface)];
   const { paths, queue = -1, zeroCopy = -1, mtu = 0 } = settings;
@@ -92,15 +82,8 @@ export async function openXdp(library: string, settings: XdpSettings): Promise<O
   };
 }
 
-export interface XdpCheck {
-  name: string;
-  ok: boolean;
-  detail: string;
-  fix?: string;
-}
-
 /** Builds the driver, and opens it on a veth pair in a network namespace that ends with the check. */
-export async function xdpSupport(): Promise<XdpCheck[]> {
+export async function xdpSupport(): Promise<Support[]> {
   let library: string;
   try {
     library = await build(xdpTarget);

@@ -1,8 +1,9 @@
 /** The part of `xdpSupport()` that runs in a fresh network namespace. Prints its checks as JSON. */
-import { openXdp, type XdpCheck } from "./xdp.ts";
+import type { Support } from "../runtime/support.ts";
+import { openXdp } from "./xdp.ts";
 import { ip } from "./xdp_route.ts";
 
-async function check(name: string, mtu: number, address: string): Promise<XdpCheck> {
+async function check(name: string, mtu: number, address: string): Promise<Support> {
   const [near, far] = [`near${mtu}`, `far${mtu}`];
   await ip("link", "add", near, "mtu", `${mtu}`, "up", "type", "veth", "peer", "name", far, "mtu", `${mtu}`);
   await ip("address", "add", address, "dev", near);

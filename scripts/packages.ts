@@ -1,4 +1,4 @@
-/** Installs the Debian packages that a script needs. None of them, nor what they depend on, has a service. */
+/** Installs the Debian packages that a script needs. List only those that, with what they depend on, enable no service. */
 import { findProgram } from "../ffi/build.ts";
 import { mustRun } from "./shell.ts";
 

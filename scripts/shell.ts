@@ -3,8 +3,9 @@
 /** Returns what the command printed, and throws with its errors if it fails. */
 export async function capture([program, ...args]: string[], options: Deno.CommandOptions = {}): Promise<string> {
   const { success, stdout, stderr } = await new Deno.Command(program, { args, ...options }).output();
-  if (!success) throw new Error(`${program} ${args.join(" ")} failed:\n${new TextDecoder().decode(stderr)}`);
-  return new TextDecoder().decode(stdout);
+  const [printed, errors] = [stdout, stderr].map((bytes) => new TextDecoder().decode(bytes));
+  if (!success) throw new Error(`${program} ${args.join(" ")} failed:\n${printed.slice(-8000)}${errors}`);
+  return printed;
 }
 
 /** Runs a command on this terminal, and ends this script if it fails. */

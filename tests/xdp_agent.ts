@@ -2,7 +2,8 @@
 import { Buffer } from "node:buffer";
 import { createInterface } from "node:readline";
 import process from "node:process";
-import { type OpenXdp, openXdp, type XdpSettings } from "../ffi/xdp.ts";
+import type { OpenDriver } from "../ffi/udp.ts";
+import { openXdp, type XdpSettings } from "../ffi/xdp.ts";
 
 const [library, harness] = Deno.args;
 const { symbols: c } = Deno.dlopen(harness, {
@@ -24,7 +25,7 @@ const { symbols: c } = Deno.dlopen(harness, {
 const patience = 5000;
 const records = Buffer.alloc(4 << 20);
 const sockets = new Map<number, Deno.DatagramConn>();
-let driver: OpenXdp;
+let driver: OpenDriver;
 
 const failure = () => Deno.UnsafePointerView.getCString(c.failure(driver.pointer)!);
 

@@ -6,12 +6,12 @@ import { fileURLToPath } from "node:url";
 import { build } from "../ffi/build.ts";
 import { type XdpSettings, xdpTarget } from "../ffi/xdp.ts";
 import type { Actions } from "./xdp_agent.ts";
+import { lacksRoot } from "./support.ts";
 
 export const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
-/** In CI a machine without root fails these tests, so that they cannot go unrun unnoticed. */
 export function rootTest(name: string, fn: () => Promise<void>): void {
-  Deno.test({ name: `xdp: ${name}`, ignore: Deno.uid() !== 0 && Deno.env.get("CI") !== "true", fn });
+  Deno.test({ name: `xdp: ${name}`, ignore: lacksRoot, fn });
 }
 
 /** `size` bytes that depend on `seed`, in hexadecimal. */

@@ -16,6 +16,8 @@ static wf_sample measure(wf_sender *sender, const wf_chunk *chunk, const wf_repo
   wf_sample sample = {.hold = done->hold * WF_NS, .marked = done->marked};
   sample.rtt = wf_max(WF_NS, now - chunk->sent - sample.hold);
   sample.queueing = outward_queueing(sender, clock - done->hold - (uint32_t)(chunk->sent / WF_NS), sample.rtt);
+  // The rest of a repeated report's wait was the loss of the first one, and no doing of the receiver's.
+  if (done->repeated) sample.hold = wf_min(sample.hold, sender->last_sample.hold);
   sender->last_sample = sample;
   sender->answered = wf_max(sender->answered, chunk->sent);
   float *smoothed = &sender->paths.rtts[chunk->path], rtt = (float)wf_seconds(sample.rtt);
@@ -45,6 +47,7 @@ static void acknowledge(wf_sender *sender, wf_chunk *chunk, wf_sample sample, wf
   sender->unacked--;
   sender->peer->unacked--;
   sender->peer->stuck_ticks = 0;
+  sender->progressed = wf_max(sender->progressed, now);
   WF_RING_AT(sender->messages, wf_outbound, chunk->message)->unacked--;
   wf_tell_ack(sender, chunk, &sample, now);
 }
@@ -100,7 +103,7 @@ static void on_frame(wf_sender *sender, const wf_frame *frame, wf_time now) {
     sender->room = frame->room;
   }
   retire(sender);
-  if (sender->held_probes) wf_arm(sender->engine, &sender->timer, now);
+  if (sender->held_probes) wf_arm(sender->engine, &sender->timer, now + sender->decided.probe_after / 16);
   wf_make_ready(sender);
 }
 

@@ -100,12 +100,17 @@ void wf_recover(wf_sender *sender, wf_time now) {
         declare_lost(sender, seq, chunk->state != WF_GAPPED, now);
         continue;
       }
-      // While all is silent the peer may only be descheduled, and one probe is enough to find out.
-      if (!is_oldest && chunk->sent >= sender->answered) {
+      // Unless something later has been answered, the peer may only be slow. Once it falls silent, one probe finds out.
+      bool overtaken = chunk->sent < sender->answered;
+      wf_time silence = sender->progressed + patience_for(sender, chunk->path);
+      if (overtaken || (is_oldest && silence <= now)) {
+        probe(sender, seq, chunk, now);
+      } else {
         sender->held_probes = true;
+        if (is_oldest) next = wf_min(next, silence);
+        is_oldest = false;
         continue;
       }
-      probe(sender, seq, chunk, now);
     }
     is_oldest = false;
     next = wf_min(next, chunk->due);

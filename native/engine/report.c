@@ -53,10 +53,11 @@ static uint32_t write_frame(wf_receiver *receiver, uint8_t *to, uint32_t room, w
   };
   uint32_t size = sizeof frame, number = receiver->oldest_report;
   for (; number != receiver->next_report; number++) {
-    const wf_owed *owed = WF_RING_AT(receiver->reports, wf_owed, number);
+    wf_owed *owed = WF_RING_AT(receiver->reports, wf_owed, number);
     if (wf_before(number, receiver->next_unsent) && owed->report.kind != WF_DONE) continue;
     uint32_t written = write_report(receiver, owed, to + size, room - size, now);
     if (!written) break;
+    owed->report.repeated = true;
     size += written;
     frame.reports++;
   }

@@ -122,6 +122,7 @@ struct wf_sender {
   wf_sample last_sample;                        // Its `rtt` is 0 until there has been one.
   uint32_t clock_offset;                        // What the receiver's clock, less ours, reads across an idle path.
   wf_time answered;                             // The peer has seen something that was sent this late.
+  wf_time progressed;                           // When a chunk was last acknowledged.
   wf_time episode;                              // When the last episode of loss began.
   bool held_probes;                             // Overdue chunks wait for a sign that the peer is listening.
   wf_paths paths;

@@ -63,7 +63,8 @@ typedef struct {
   uint32_t seq;
   uint32_t hold;   // Nanoseconds from the packet's arrival to this report.
   uint32_t marked; // Bytes.
-  uint8_t kind, path, attempt, unused;
+  uint8_t kind, path, attempt;
+  uint8_t repeated; // An earlier frame had it too.
 } wf_report;
 
 typedef struct {

@@ -76,14 +76,15 @@ async function policyForms({ transport }: Experiment): Promise<Job["policies"]> 
   return forms;
 }
 
-export async function planOf(experiment: Experiment): Promise<Plan> {
+/** `write` gives the schedule, in place of the experiment's own workload. */
+export async function planOf(experiment: Experiment, write: typeof scheduleOf = scheduleOf): Promise<Plan> {
   const { network, transport, workload, faults, seed, check, iterations, warmup } = experiment;
   const { paths, chunk, peerTimeout, hookTimeout } = transport;
   const ranks = rankCount(network);
   const isSim = network.kind === "sim";
   const graph = network.kind === "local" ? undefined : graphOf(runningTopology(network));
   const limit = graph?.links.some(({ rate }) => rate) ? "links" : "memory";
-  const schedule = scheduleOf(workload, { ranks, seed, chunk, limit, check, barriers: !isSim });
+  const schedule = write(workload, { ranks, seed, chunk, limit, check, barriers: !isSim });
   checkSize(experiment, schedule);
 
   const random = new Random(seed);

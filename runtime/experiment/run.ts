@@ -35,7 +35,10 @@ export const resultEvent = "weft:result";
  */
 export async function run(options: ExperimentOptions | Experiment): Promise<Result> {
   const { experiment, signal } = await resolve(options);
-  const plan = await planOf(experiment);
+  return runPlan(experiment, await planOf(experiment), signal);
+}
+
+export async function runPlan(experiment: Experiment, plan: Plan, signal?: AbortSignal): Promise<Result> {
   // The first use compiles the engine, which is no part of the run's own time.
   await buildCore();
   signal?.throwIfAborted();

@@ -148,6 +148,9 @@ function policy<Of extends Slot>(
     const isChoice = value instanceof base || names.includes(value as string) ||
       ownForms.get(value as SerialPolicy) === slot;
     if (isChoice) return [value as Policy];
+    if (Array.isArray((value as SerialPolicy)?.items)) {
+      return { advice: "a policy that comes from a file is never evaluated. Run the script that defines it." };
+    }
     if (typeof value === "function") return { advice: `give an instance. Write new ${value.name || "YourClass"}().` };
     const home = Object.entries(slots).find(([, other]) => value instanceof other.base)?.[0];
     const hint = home ? ` This one belongs in transport.${home}.` : didYouMean(value, names);

@@ -16,12 +16,14 @@ export interface Contest {
   points: Point[];
   /** Leaves out the checks. */
   bare?: boolean;
+  /** Seconds after which a peer counts as hung. */
+  timeout?: number;
 }
 
 export interface Contender {
   library: string;
   tuning: string;
-  /** Returns each iteration's time, for each point. `round` seeds the fabric. */
+  /** Returns each iteration's time for each point, or nothing if the turn is void. `round` seeds the fabric. */
   time(contest: Contest, round: number): Promise<number[][]>;
 }
 
@@ -81,7 +83,7 @@ export async function race(
   return contest.points.map((_, point) => {
     const best: Record<string, Score> = {};
     contenders.forEach(({ library, tuning }, index) => {
-      const time = median(figures[index][point]);
+      const time = median(figures[index][point]) ?? Infinity;
       if (time < (best[library]?.time ?? Infinity)) best[library] = { time, tuning };
     });
     return best;

@@ -10,7 +10,7 @@ const fabric = (hostsPerLeaf: number) =>
 const large = (hostsPerLeaf: number): Contest => ({
   topology: fabric(hostsPerLeaf),
   operation: "allreduce",
-  points: [{ size: 16 * MiB, warmup: 2, iterations: 7 }],
+  points: [{ size: 16 * MiB, warmup: 2, iterations: 5 }],
 });
 /** Open MPI's put protocol stalls on shaped links. */
 const shaped = { btl_tcp_flags: "send" };
@@ -19,14 +19,16 @@ const fastestPeer = (score: Record<string, { time: number }>) => Math.min(score[
 /** Only messages over the eager limit are striped, so that limit is left small. */
 function striped(links: number): Contender {
   const settings = { ...shaped, btl_tcp_links: links, btl_tcp_eager_limit: 65536, coll_tuned_allreduce_algorithm: 4 };
-  return openMpi(`${links} links`, settings, "Open MPI, striped");
+  const contender = openMpi(`${links} links`, settings, "Open MPI, striped");
+  // Open MPI 4.1 sometimes hangs as it opens several links. Such a turn does not count against it.
+  return { ...contender, time: (contest, round) => contender.time({ ...contest, timeout: 6 }, round).catch(() => []) };
 }
 
 export async function multipath(rounds: number): Promise<void> {
   const libraries = ["Weft", "Open MPI", "Gloo", "Open MPI, striped"];
   const rows = [];
   for (const hostsPerLeaf of [1, 2]) {
-    const contenders = [weft, ...tunedPeers("allreduce", shaped), ...[4, 8, 16, 32].map(striped)];
+    const contenders = [weft, ...tunedPeers("allreduce", shaped), ...[4, 8, 16].map(striped)];
     const [score] = await race(large(hostsPerLeaf), contenders, rounds);
     const stripes = score["Open MPI, striped"];
     rows.push([
@@ -57,7 +59,14 @@ export async function goodput(rounds: number): Promise<void> {
 /** The 50,000 operations are taken in turns, and pooled. */
 export async function tail(rounds: number): Promise<void> {
   const points = [{ size: 32 * KiB, warmup: 100, iterations: Math.ceil(50_000 / rounds) }];
-  const contest: Contest = { topology: fabric(1), operation: "allreduce", loss: 0.01, points, bare: true };
+  const contest: Contest = {
+    topology: fabric(1),
+    operation: "allreduce",
+    loss: 0.01,
+    points,
+    bare: true,
+    timeout: 1800,
+  };
   const contenders = [
     weft,
     openMpi("recursive doubling", { ...shaped, coll_tuned_allreduce_algorithm: 3 }),

@@ -97,7 +97,16 @@ export function openMpi(
       const pin = hosts.length <= cores ? ["taskset", "-c", "0"] : [];
       return parse(
         await capture([
-          ...[...hosts[0].enter, ...pin, "mpirun", "--allow-run-as-root", "--bind-to", "none"],
+          ...[
+            ...hosts[0].enter,
+            ...pin,
+            "mpirun",
+            "--allow-run-as-root",
+            "--bind-to",
+            "none",
+            "--timeout",
+            String(contest.timeout ?? 120),
+          ],
           ...["--host", hosts.map(({ address }) => address).join()],
           ...Object.entries(parameters).flatMap(([name, value]) => ["--mca", name, String(value)]),
           ...Object.keys(allocator).flatMap((name) => ["-x", name]),

@@ -4,7 +4,7 @@ import { assemble } from "./assemble.ts";
 import type { Fabric, FabricOptions } from "./types.ts";
 
 export { checkFabric } from "./check.ts";
-export { fabricSupport, type Support } from "./support.ts";
+export { fabricSupport } from "./support.ts";
 export type { Fabric, FabricCounters, FabricHost, FabricOptions, LinkCounters } from "./types.ts";
 
 /** Builds what `checkFabric` has accepted. Every link carries packets by the time that this resolves. */

@@ -1,5 +1,6 @@
 /** What `emulate` can do on this machine, found by building a tiny fabric for each feature. */
 import { findProgram } from "../../../ffi/build.ts";
+import type { Support } from "../../support.ts";
 import { WeftError } from "../../errors.ts";
 import { graphOf, type Topology } from "../../topology/topology.ts";
 import { Mbps, MiB, ms } from "../../units.ts";
@@ -7,13 +8,6 @@ import { assemble } from "./assemble.ts";
 import { Keeper } from "./keeper.ts";
 import { privilegeFix, toolPackages } from "./tools.ts";
 import type { FabricOptions } from "./types.ts";
-
-export interface Support {
-  name: string;
-  ok: boolean;
-  detail: string;
-  fix?: string;
-}
 
 const pair: Topology = { kind: "pair", delay: 0, mtu: 1500, buffer: MiB };
 const modprobe = (module: string) => `sudo modprobe ${module}, or use a kernel that has it.`;

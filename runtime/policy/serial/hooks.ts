@@ -1,4 +1,5 @@
 /** Refuses a misspelt hook, which would otherwise be a method that nothing calls. */
+import { editDistance } from "../../suggest.ts";
 import { library } from "../library.ts";
 import { LoadBalancer, Policy } from "../policy.ts";
 import { type Entry, lineage, Refusal } from "./entry.ts";
@@ -35,16 +36,5 @@ export function checkHooks(entries: Map<unknown, Entry>): void {
 
 function isSlip(name: string, hook: string): boolean {
   const [a, b] = [name.toLowerCase().replaceAll("_", ""), hook.toLowerCase()];
-  return a[0] === b[0] && distance(a, b) <= (a.startsWith("on") ? 2 : 1);
-}
-
-/** Levenshtein's. */
-function distance(a: string, b: string): number {
-  let row = Array.from({ length: b.length + 1 }, (_, j) => j);
-  for (let i = 0; i < a.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < b.length; j++) next.push(Math.min(next[j] + 1, row[j + 1] + 1, row[j] + Number(a[i] !== b[j])));
-    row = next;
-  }
-  return row[b.length];
+  return a[0] === b[0] && editDistance(a, b) <= (a.startsWith("on") ? 2 : 1);
 }

@@ -39,7 +39,8 @@ void peer_barrier() {
 
 bool peer_prepare(bool is_allreduce, float *input, float *output, size_t count) {
   if (is_allreduce && std::string(getenv("ALGORITHM")) == "halving-doubling") {
-    auto algorithm = std::make_shared<gloo::AllreduceHalvingDoubling<float>>(context, std::vector<float *>{output}, count);
+    auto algorithm =
+        std::make_shared<gloo::AllreduceHalvingDoubling<float>>(context, std::vector<float *>{output}, count);
     // Its buffers must outlive the acknowledgements that other ranks still send to them.
     static std::vector<decltype(algorithm)> kept;
     kept.push_back(algorithm);

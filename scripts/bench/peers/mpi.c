@@ -12,6 +12,18 @@ void peer_open(int *rank, int *ranks) {
   MPI_Comm_rank(MPI_COMM_WORLD, rank);
   MPI_Comm_size(MPI_COMM_WORLD, ranks);
   operation.ranks = *ranks;
+  // With several TCP links, Open MPI 4.1 can hang when two ranks connect to each other at once. So one side goes first,
+  // with a message large enough to use every link.
+  static char greeting[8 << 20];
+  for (int other = 0; other < *ranks; other++) {
+    for (int turn = 0; other != *rank && turn < 2; turn++) {
+      if ((*rank < other) == (turn == 0)) {
+        MPI_Send(greeting, sizeof greeting, MPI_CHAR, other, 0, MPI_COMM_WORLD);
+      } else {
+        MPI_Recv(greeting, sizeof greeting, MPI_CHAR, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      }
+    }
+  }
 }
 
 void peer_close(void) { MPI_Finalize(); }

@@ -1,0 +1,74 @@
+/** `weft doctor`: tries each part of Weft on this machine. Its traffic stays on loopback, and in its own namespaces. */
+import { buildCore, kernelsName, loadCore } from "../../ffi/core.ts";
+import { xdpSupport } from "../../ffi/xdp.ts";
+import { allreduce, local, udp } from "../experiment/builders.ts";
+import { run } from "../experiment/run.ts";
+import { fabricSupport } from "../network/fabric/fabric.ts";
+import type { Support } from "../support.ts";
+import { formatBytes, formatTime, MiB } from "../units.ts";
+import { printJson } from "./output.ts";
+
+/** A failure's message may end in the command that mends it. */
+async function attempt(name: string, fix: string, act: () => Promise<string>): Promise<Support> {
+  try {
+    return { name, ok: true, detail: await act() };
+  } catch (error) {
+    const [detail, command] = (error as Error).message.split(" Run: ");
+    return { name, ok: false, detail, fix: command ?? fix };
+  }
+}
+
+function overUdp(family: "ipv4" | "ipv6", fix: string): Promise<Support> {
+  return attempt(`udp over ${family}`, fix, async () => {
+    const network = local({ ranks: 2, driver: udp({ family, mtu: 9000 }) });
+    const { wrong, time } = await run({ network, workload: allreduce({ size: "1MiB" }), timeout: "20s" });
+    if (wrong) throw new Error(`${wrong} elements came out wrong`);
+    return `an allreduce of 1 MiB on two local ranks is right, and takes ${formatTime(time)}`;
+  });
+}
+
+async function limits(): Promise<Support[]> {
+  const buffer = await attempt("socket buffers", "mount /proc", async () => {
+    const most = Number(await Deno.readTextFile("/proc/sys/net/core/rmem_max"));
+    const advice = most < 4 * MiB
+      ? `, so a rank receives on several. One is faster: sysctl -w net.core.rmem_max=${4 * MiB}`
+      : "";
+    return `up to ${formatBytes(most)} each${advice}`;
+  });
+  const descriptors = await attempt("descriptors", "ulimit -n 1024", async () => {
+    const most = Number((await Deno.readTextFile("/proc/self/limits")).match(/Max open files\s+(\d+)/)![1]);
+    if (most < 320) throw new Error(`a process may open ${most}, and a rank with 256 paths needs 320`);
+    return `a process may open ${most}`;
+  });
+  const cores = navigator.hardwareConcurrency;
+  return [buffer, descriptors, { name: "cores", ok: true, detail: `${cores}; more ranks than that take turns` }];
+}
+
+export async function doctor({ json }: { json?: boolean }): Promise<void> {
+  const checks: Support[] = [];
+  const report = (...found: Support[]) => {
+    checks.push(...found);
+    for (const { name, ok, detail, fix } of json ? [] : found) {
+      console.log(
+        "%s",
+        `${ok ? "ok" : "NO"}  ${name.padEnd(20)}${detail}${fix ? `\n${"fix: ".padStart(29)}${fix}` : ""}`,
+      );
+    }
+  };
+  report(
+    await attempt("engine and sim", "apt-get install gcc libc6-dev", async () => {
+      return `built; reductions use ${kernelsName(loadCore(await buildCore()))}`;
+    }),
+  );
+  if (checks[0].ok) {
+    report(await overUdp("ipv4", "ip link set lo up"));
+    report(await overUdp("ipv6", "sysctl -w net.ipv6.conf.lo.disable_ipv6=0"));
+    report(...await limits());
+    report(...await fabricSupport());
+    report(...await xdpSupport());
+  }
+  // The rest is optional.
+  const ok = checks.slice(0, 2).every((check) => check.ok);
+  if (json) printJson({ ok, checks });
+  if (!ok) Deno.exit(1);
+}

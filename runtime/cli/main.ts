@@ -1,0 +1,67 @@
+/** The `weft` command. Each command's code loads only when it is used. */
+import { Command, CommanderError, InvalidArgumentError, Option } from "npm:commander@15.1.0";
+import { PolicyError, WeftError } from "../errors.ts";
+import { printJson } from "./output.ts";
+
+function whole(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
+  return Number(text);
+}
+
+const json = new Option("--json", "put one JSON document, and nothing else, on standard output");
+const weft = new Command("weft").description("A scriptable transport runtime for ML networking.").exitOverride();
+
+weft.command("run")
+  .description("run a script, or an experiment that a script exports or a JSON file holds")
+  .argument("<file>")
+  .argument("[arguments...]", "for the script; put -- before any that start with a dash")
+  .addOption(json)
+  .action(async (file, rest, options) => (await import("./run.ts")).runFile(file, rest, options));
+
+weft.command("bench")
+  .description("time a collective over a range of sizes, with nccl-tests' flags and table")
+  .argument("[collective]", "allreduce or alltoall", "allreduce")
+  .option("-b, --minbytes <size>", "the first size; K, M and G are powers of 1024", "32M")
+  .option("-e, --maxbytes <size>", "the last size (default: 32M, or the first if that is larger)")
+  .option("-i, --stepbytes <size>", "add this for each step (default: 1M)")
+  .option("-f, --stepfactor <factor>", "multiply by this for each step", whole)
+  .option("-n, --iters <count>", "timed iterations (default: 20, and 1 in sim)", whole)
+  .option("-w, --warmup_iters <count>", "warm-up iterations (default: 5, and 0 in sim)", whole)
+  .option("-c, --check <0|1>", "check the output (default: 1, and 0 in sim)", whole)
+  .option("-d, --datatype <type>", "float, double, int32, int64, int8, uint8 or all", "float")
+  .option("-o, --op <op>", "sum, prod, min, max or all (default: sum)")
+  .option("-r, --root <rank>", "only 0, as neither collective has a root", whole)
+  .option("-g, --ngpus <count>", "only 1, as each rank is a process", whole)
+  .option("-J, --output_file <file>", "also write the JSON document to this file")
+  .option("--ranks <count>", "", whole, 2)
+  .addOption(
+    new Option("--network <name>", "sim and emulate wire the ranks as a star").choices(["local", "sim", "emulate"])
+      .default("local"),
+  )
+  .option("--driver <name>", "udp or xdp (default: udp, and an ideal NIC in sim)")
+  .option("--rate <rate>", 'of each link, like "100Gbps"')
+  .option("--mtu <bytes>", "the IP MTU", whole)
+  .option("--paths <count>", "for each connection", whole)
+  .option("--chunk <size>", "the unit of decision")
+  .option("--loss <probability>", "drop this fraction of the packets")
+  .addOption(json)
+  .action(async (collective, options) => (await import("./bench.ts")).bench(collective, options));
+
+weft.command("doctor")
+  .description("say what this machine can run, and the fix for what it cannot")
+  .addOption(json)
+  .action(async (options) => (await import("./doctor.ts")).doctor(options));
+
+try {
+  await weft.parseAsync(Deno.args, { from: "user" });
+} catch (error) {
+  const isUsage = error instanceof CommanderError;
+  if (isUsage && error.exitCode === 0) Deno.exit(0);
+  const { message, stack } = error as Error;
+  // Commander has printed its own. A stack helps only where it shows a policy's lines, or a fault of Weft's.
+  if (!isUsage) {
+    console.error(error instanceof WeftError && !(error instanceof PolicyError) ? `error: ${message}` : stack);
+  }
+  if (Deno.args.includes("--json")) printJson({ error: message });
+  Deno.exit(isUsage ? 2 : 1);
+}

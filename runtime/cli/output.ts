@@ -1,0 +1,3 @@
+export function printJson(document: unknown): void {
+  console.log("%s", JSON.stringify(document));
+}

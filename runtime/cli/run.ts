@@ -1,0 +1,53 @@
+/** `weft run`. The file runs in a Deno of its own, as its main module, so it means what it means under `deno run`. */
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { WeftError } from "../errors.ts";
+import type { Recorded } from "./preload.ts";
+import { printJson } from "./output.ts";
+
+const here = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
+
+/** `deno task` moves to the checkout, and leaves the user's folder in INIT_CWD. */
+function find(file: string): string {
+  const path = [".", Deno.env.get("INIT_CWD") ?? "."].map((folder) => resolve(folder, file)).find(existsSync);
+  if (!path || !Deno.statSync(path).isFile) throw new WeftError(`There is no file ${file}.`);
+  return path;
+}
+
+export async function runFile(file: string, rest: string[], { json = false }: { json?: boolean }): Promise<void> {
+  const path = find(file);
+  const isData = /\.json$/i.test(path);
+  if (isData && rest.length) {
+    throw new WeftError(`${file} is no script, so it takes no arguments, but got: ${rest.join(" ")}`);
+  }
+  // The record has no name once it is open, so nothing is left behind, however this ends.
+  const name = await Deno.makeTempFile({ prefix: "weft-" });
+  using record = await Deno.open(name, { read: true });
+  const script = isData ? [here("experiment_file.ts"), path] : [path, ...rest];
+  const child = new Deno.Command(Deno.execPath(), {
+    args: ["run", "--allow-all", "--preload", here("preload.ts"), ...script],
+    env: { WEFT_RECORD: name, WEFT_PRINTS: json ? "" : "1" },
+    stdout: json ? "piped" : "inherit",
+  }).spawn();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    Deno.addSignalListener(signal, () => child.kill(signal));
+  }
+  const [{ code }] = await Promise.all([
+    child.status,
+    json && child.stdout.pipeTo(Deno.stderr.writable, { preventClose: true }),
+  ]);
+  await Deno.remove(name).catch(() => {});
+
+  const lines = (await new Response(record.readable).text()).split("\n").filter(Boolean);
+  const recorded: Recorded[] = lines.map((line) => JSON.parse(line));
+  const results = recorded.flatMap((entry) => "result" in entry ? [entry.result] : []);
+  if (!code && !results.length) {
+    throw new WeftError(
+      `${file} ran nothing. A script should await run({ … }), or export an experiment as its default.`,
+    );
+  }
+  const error = recorded.find((entry) => "error" in entry)?.error ?? `${file} ended with status ${code}.`;
+  if (json) printJson(code ? { error, results } : results.length === 1 ? results[0] : results);
+  Deno.exit(code || Number(results.some((result) => result.wrong)));
+}

@@ -1,0 +1,15 @@
+/** `deno task test [FILE… | --filter TEXT]`: installs what the suites need, and runs them. */
+import { ensurePackages } from "./packages.ts";
+import { mustRun } from "./shell.ts";
+
+await ensurePackages([
+  ...["gcc", "libc6-dev", "iproute2", "util-linux", "bsdutils"],
+  // AF_XDP, and the tools with which its tests set up links.
+  ...["libxdp-dev", "ethtool", "nftables"],
+  // Fuzzing.
+  ...["clang", "libclang-rt-dev"],
+  // The vector kernels of other processors.
+  ...Deno.build.arch === "x86_64" ? ["qemu-user", "gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"] : [],
+], "the tests");
+if (Deno.uid() !== 0) console.log("Without root, the AF_XDP suites are left out.");
+await mustRun([Deno.execPath(), "test", "--allow-all", "--no-check", ...Deno.args]);
