@@ -1,12 +1,12 @@
 /** Runs a command in a QEMU guest that has the host's files and two Soft-RoCE devices. See docs/vm.md. */
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { cacheFolder, findProgram } from "../../ffi/build.ts";
 import { OptionError, WeftError } from "../../runtime/errors.ts";
 import { GiB, MiB } from "../../runtime/units.ts";
 import { initramfs } from "./initramfs.ts";
 import { ensureKernel } from "./kernel.ts";
 import { boot } from "./qemu.ts";
-import { buildLibraries, makeDenoCache, modulesIn, warmDenoCache } from "./warm.ts";
+import { warm, withoutTypeCheck } from "./warm.ts";
 import { scratchFolder } from "./workspace.ts";
 
 /** None of these, nor what they depend on, brings a kernel or a boot loader, or enables a service. */
@@ -92,15 +92,6 @@ function environment(): Record<string, string> {
   };
 }
 
-async function warm([program, ...args]: string[], denoCache: string, cwd: string): Promise<void> {
-  const isDeno = basename(program) === "deno" || program === Deno.execPath();
-  await makeDenoCache(denoCache);
-  const steps = [buildLibraries(), warmDenoCache(denoCache, isDeno ? modulesIn(args, cwd) : [], cwd)];
-  const failure = (await Promise.allSettled(steps)).find((step) => step.status === "rejected");
-  // Another program may not use Weft at all. If it does, it meets the same error in the guest.
-  if (failure && isDeno) throw failure.reason;
-}
-
 /** Runs `command` as the guest's root, with no shell and no input. Throws if the guest itself fails. */
 export async function runInGuest(command: string[], options: GuestOptions = {}): Promise<GuestResult> {
   if (!command.length || command.some((word) => word.includes("\0"))) {
@@ -123,8 +114,9 @@ export async function runInGuest(command: string[], options: GuestOptions = {}):
     ip: findProgram("ip")!,
     rdma: findProgram("rdma")!,
   };
+  const job = { command: withoutTypeCheck(command), env: { ...environment(), ...env }, settings };
   const archive = join(scratch.path, "initramfs");
-  await Deno.writeFile(archive, initramfs(kernel, { command, env: { ...environment(), ...env }, settings }));
+  await Deno.writeFile(archive, initramfs(kernel, job));
 
   let output = "";
   const print = (text: string) => {

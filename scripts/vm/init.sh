@@ -76,8 +76,12 @@ code=0
 ) || code=$?
 
 # Whatever the command left running would hold the pipes open.
-for process in /proc/[0-9]*; do
-  if [ "$process/root" -ef /guest ]; then kill -KILL "${process#/proc/}" || true; fi
+found=yes
+while [ $found = yes ]; do
+  found=no
+  for process in /proc/[0-9]*; do
+    if [ "$process/root" -ef /guest ] && kill -KILL "${process#/proc/}"; then found=yes; fi
+  done
 done
 wait
 sync

@@ -23,6 +23,9 @@ type Accelerator = "kvm" | "tcg";
 /** A working KVM reaches init in under a second. A nested one may open, and then never run the guest. */
 const kvmPatience = 5000;
 
+/** x86-64-v2. With all that QEMU can emulate, such as AVX2, a run takes half as long again. */
+const emulatedCpu = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt";
+
 const kernelOptions = [
   "console=ttyS0 quiet panic=-1 oops=panic",
   // QEMU keeps translated code by its address. Without random addresses, each Deno reuses the work of the first.
@@ -47,7 +50,7 @@ function qemuArguments({ image, initramfs, scratch, cwd, memory }: Machine, acce
   ];
   const share = (options: string) => ["-virtfs", `local,security_model=none,multidevs=remap,${options}`];
   return [
-    ["-accel", accelerator, "-cpu", accelerator === "kvm" ? "host" : "max"],
+    ["-accel", accelerator, "-cpu", accelerator === "kvm" ? "host" : emulatedCpu],
     ["-smp", `${Math.min(Math.max(availableParallelism(), 2), 8)}`, "-m", `${Math.ceil(memory / MiB)}`],
     ["-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot"],
     ["-kernel", image, "-initrd", initramfs, "-append", kernelOptions.join(" ")],

@@ -1,6 +1,6 @@
 /** Does on the host what would take minutes under emulation: compiling C, TypeScript and JavaScript. */
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build, filesUnder, type Target } from "../../ffi/build.ts";
 import { coreTarget } from "../../ffi/core.ts";
@@ -9,7 +9,7 @@ import { capture } from "../shell.ts";
 
 const project = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
-export async function buildLibraries(): Promise<void> {
+async function buildLibraries(): Promise<void> {
   const rdma = new URL("../../ffi/rdma/rdma.ts", import.meta.url);
   const rdmaTargets: Record<string, Target> | Target[] = existsSync(rdma) ? (await import(rdma.href)).rdmaTargets : [];
   await Promise.all([coreTarget, ...Object.values(rdmaTargets ?? [])].map((target) => build(target)));
@@ -19,7 +19,7 @@ export async function buildLibraries(): Promise<void> {
  * Makes a cache for Deno that shares only downloads with the user's. That one's SQLite files could change under the
  * guest, which cannot take the host's locks.
  */
-export async function makeDenoCache(folder: string): Promise<void> {
+async function makeDenoCache(folder: string): Promise<void> {
   const { denoDir } = JSON.parse(await capture([Deno.execPath(), "info", "--json", "--no-config"]));
   await Deno.mkdir(folder);
   for (const name of ["npm", "remote"]) {
@@ -29,20 +29,43 @@ export async function makeDenoCache(folder: string): Promise<void> {
 }
 
 /** The modules that a Deno command names, as files or, for `deno test`, as folders. */
-export function modulesIn(args: string[], cwd: string): string[] {
+function modulesIn(args: string[], cwd: string): string[] {
   const paths = args.map((arg) => resolve(cwd, arg)).filter(existsSync);
   const files = args[0] === "test" ? paths.flatMap((path) => filesUnder(path, "_test.ts")) : paths;
   return files.filter((file) => /\.m?[jt]sx?$/.test(file)).slice(0, args[0] === "run" ? 1 : undefined);
 }
 
 /** Fills the cache with Weft's own modules and `modules`, which are not run. */
-export async function warmDenoCache(folder: string, modules: string[], cwd: string): Promise<void> {
+async function warmDenoCache(folder: string, modules: string[], cwd: string): Promise<void> {
   const deno = (...args: string[]) =>
     new Deno.Command(Deno.execPath(), { args, cwd, env: { DENO_DIR: folder }, stdin: "null" }).output();
-  const rank = project("runtime/network/rank/main.ts");
-  const { success, stderr } = await deno("cache", "--quiet", "--no-check", "--allow-import", rank, ...modules);
-  if (!success) throw new WeftError(new TextDecoder().decode(stderr).trim());
-  // V8's code is cached only by running it. A rank exits when it finds that it has no orders.
-  const run = ["run", "--allow-all", "--quiet", "--no-config", "--no-lock"];
-  await Promise.all([deno(...run, project("mod.ts")), deno(...run, "--no-npm", rank)]);
+  const cache = ["cache", "--quiet", "--no-check", "--allow-import"];
+  if (modules.length) {
+    const { success, stderr } = await deno(...cache, ...modules);
+    if (!success) throw new WeftError(new TextDecoder().decode(stderr).trim());
+  }
+  const alone = ["--no-config", "--no-lock"];
+  const entries = [project("mod.ts"), project("runtime/network/rank/main.ts")];
+  // Caching reaches the modules that load on demand. Only running stores V8's code: a rank with no orders exits.
+  await deno(...cache, ...alone, ...entries);
+  await Promise.all(entries.map((entry) => deno("run", "--allow-all", ...alone, entry)));
+}
+
+function isDeno(program: string): boolean {
+  return basename(program) === "deno" || program === Deno.execPath();
+}
+
+/** Builds Weft's libraries in their usual cache, and makes `denoCache` ready for the command. */
+export async function warm([program, ...args]: string[], denoCache: string, cwd: string): Promise<void> {
+  await makeDenoCache(denoCache);
+  const steps = [buildLibraries(), warmDenoCache(denoCache, isDeno(program) ? modulesIn(args, cwd) : [], cwd)];
+  const failure = (await Promise.allSettled(steps)).find((step) => step.status === "rejected");
+  // Another program may not use Weft at all. If it does, it meets the same error in the guest.
+  if (failure && isDeno(program)) throw failure.reason;
+}
+
+/** `deno test` checks types unless told not to. */
+export function withoutTypeCheck(command: string[]): string[] {
+  const checksUnasked = isDeno(command[0]) && command[1] === "test" && !command.some((w) => /^--(no-)?check/.test(w));
+  return checksUnasked ? command.toSpliced(2, 0, "--no-check") : command;
 }
