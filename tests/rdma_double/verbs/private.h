@@ -1,0 +1,5 @@
+// What libefa needs from libibverbs.
+#pragma once
+#include <infiniband/verbs.h>
+
+struct ibv_qp *double_create_srd(struct ibv_context *, struct ibv_qp_init_attr_ex *);
