@@ -69,6 +69,8 @@ function spawnQemu(args: string[]): Deno.ChildProcess {
   const dieWithParent = ["--pdeathsig", "KILL", "sh", "-c", 'test "$PPID" = "$0" && exec "$@"', `${Deno.pid}`];
   return new Deno.Command("setpriv", {
     args: [...dieWithParent, "qemu-system-x86_64", ...args],
+    // Ctrl-C is for this process, which then ends QEMU quietly.
+    detached: true,
     stdin: "null",
     stdout: "piped",
     stderr: "piped",
