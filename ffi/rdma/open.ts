@@ -1,0 +1,55 @@
+/** Opens one rank's driver. */
+import { WeftError } from "../../runtime/errors.ts";
+import { cString } from "../core.ts";
+import type { OpenDriver } from "../udp.ts";
+import { watchCounters } from "./counters.ts";
+import { load } from "./library.ts";
+import { type NicSettings, type RankSettings, type RunIdentity, settingsText } from "./settings.ts";
+
+export type { RunIdentity };
+
+export interface OpenRdma extends OpenDriver {
+  /** How far each of the NICs' counters has moved since opening. They count other programs' traffic too. */
+  hardwareCounters(): Record<string, number>;
+}
+
+function effectiveOf({ qp, addressing, mtu, srq, timestamps, nics }: RankSettings): OpenDriver["effective"] {
+  const each = (name: keyof NicSettings) => nics.length > 1 ? nics.map((nic) => nic[name]).join(",") : nics[0][name]!;
+  return {
+    qp,
+    device: each("device"),
+    port: each("port"),
+    ...nics[0].gid !== undefined && { gid: each("gid") },
+    address: each("address"),
+    addressing,
+    mtu,
+    firmware: each("firmware"),
+    numaNode: each("numaNode"),
+    srq,
+    timestamps,
+  };
+}
+
+/** `library` is the path of `rdmaTargets[settings.kind]`, built. */
+// deno-lint-ignore require-await
+export async function openRdma(library: string, settings: RankSettings, run: RunIdentity): Promise<OpenRdma> {
+  const { wf_rdma_open, wf_rdma_address } = load(library);
+  const hardwareCounters = watchCounters(settings.nics);
+  const error = new Uint8Array(4096); // At least WF_ERROR_SIZE.
+  const pointer = wf_rdma_open(cString(settingsText(settings, run)), error);
+  if (!pointer) throw new WeftError(new TextDecoder().decode(error.subarray(0, error.indexOf(0))));
+  // Ranks on other machines were planned apart, so each publishes what its peers must share with it.
+  const manner = `${settings.paths} ${settings.qp.toUpperCase()} paths on ${settings.addressing}`;
+  return {
+    pointer,
+    address: `${manner}; ${Deno.UnsafePointerView.getCString(wf_rdma_address(pointer)!)}`,
+    effective: effectiveOf(settings),
+    hardwareCounters,
+    resolvePeer(published) {
+      const [theirs, address] = published.split("; ");
+      if (theirs === manner) return Promise.resolve(address);
+      const advice = "Give all ranks the same driver, qp and paths, and GIDs of one kind.";
+      return Promise.reject(new WeftError(`Rank ${run.rank} has ${manner}, and a peer has ${theirs}. ${advice}`));
+    },
+  };
+}

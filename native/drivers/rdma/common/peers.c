@@ -1,0 +1,116 @@
+// Addresses and their handles. An address reads "mtu gid/lid/queue pair…", with the last three for each NIC.
+#include "base/pool.h"
+#include "drivers/rdma/common/family.h"
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { HOP_LIMIT = 64 };
+
+void wf_write_address(wf_rdma *rdma) {
+  size_t used = snprintf(rdma->address, sizeof rdma->address, "%u", rdma->settings.mtu);
+  for (uint32_t i = 0; i < rdma->settings.nic_count; i++) {
+    const wf_endpoint *own = &rdma->nics[i].endpoint;
+    char gid[INET6_ADDRSTRLEN];
+    used += snprintf(rdma->address + used, sizeof rdma->address - used, " %s/%u/%u",
+                     inet_ntop(AF_INET6, &own->gid, gid, sizeof gid), own->lid, own->qp_number);
+  }
+  if (used < WF_ADDRESS_SIZE) memcpy(rdma->driver.address, rdma->address, used + 1);
+}
+
+const char *wf_rdma_address(const wf_driver *driver) { return ((const wf_rdma *)driver)->address; }
+
+static bool read_address(const char *text, wf_rdma_peer *peer) {
+  char *next;
+  peer->mtu = strtoul(text, &next, 10);
+  while (*next == ' ' && peer->nic_count < WF_MAX_NICS) {
+    wf_endpoint *nic = &peer->nics[peer->nic_count++];
+    char gid[INET6_ADDRSTRLEN], *slash = strchr(next, '/');
+    if (!slash) return false;
+    (void)snprintf(gid, sizeof gid, "%.*s", (int)(slash - next - 1), next + 1);
+    nic->lid = strtoul(slash + 1, &next, 10);
+    if (*next != '/' || inet_pton(AF_INET6, gid, &nic->gid) != 1) return false;
+    nic->qp_number = strtoul(next + 1, &next, 10);
+  }
+  return !*next && peer->nic_count && peer->mtu >= WF_HEAD_SLOT;
+}
+
+struct ibv_ah_attr wf_address_of(const wf_rdma *rdma, const wf_nic *from, const wf_endpoint *to, uint32_t path) {
+  const wf_rdma_settings *settings = &rdma->settings;
+  struct ibv_ah_attr address = {.dlid = to->lid, .sl = settings->service_level, .port_num = from->settings->port};
+  if (!from->settings->global) return address;
+  address.is_global = 1;
+  address.grh = (struct ibv_global_route){
+      .dgid = to->gid,
+      // RoCE v2 takes the UDP source port from the label, so paths must not share one. 0 leaves it to the NIC.
+      .flow_label = settings->flow_label ? settings->flow_label + path : 0,
+      .sgid_index = from->settings->gid,
+      .hop_limit = HOP_LIMIT,
+      .traffic_class = settings->traffic_class,
+  };
+  return address;
+}
+
+static struct ibv_ah *new_handle(wf_rdma *rdma, wf_nic *nic, const wf_endpoint *to, uint32_t route, bool shared) {
+  struct ibv_ah_attr address = wf_address_of(rdma, nic, to, route);
+  struct ibv_ah *ah = ibv_create_ah(nic->pd, &address);
+  if (!ah) return NULL;
+  wf_handle *handle = wf_allocate(1, sizeof *handle);
+  *handle = (wf_handle){*to, ah, shared, nic->handles};
+  nic->handles = handle;
+  return ah;
+}
+
+// Ranks behind one NIC share a handle, since EFA has few.
+static struct ibv_ah *shared_handle(wf_rdma *rdma, wf_nic *nic, const wf_endpoint *to) {
+  for (const wf_handle *handle = nic->handles; handle; handle = handle->next) {
+    if (handle->shared && handle->to.lid == to->lid && memcmp(handle->to.gid.raw, to->gid.raw, sizeof to->gid.raw) == 0)
+      return handle->ah;
+  }
+  return new_handle(rdma, nic, to, 0, true);
+}
+
+// Returns false if no NIC here reaches any there.
+static bool make_handles(wf_rdma *rdma, wf_rdma_peer *peer) {
+  bool any = false;
+  uint32_t turn = 0;
+  do {
+    uint32_t here = turn % rdma->settings.nic_count, there = turn % peer->nic_count;
+    peer->handles[here][there] = shared_handle(rdma, &rdma->nics[here], &peer->nics[there]);
+    any |= peer->handles[here][there] != NULL;
+    turn++;
+  } while (turn % rdma->settings.nic_count || turn % peer->nic_count);
+  return any;
+}
+
+bool wf_rdma_add_peer(wf_driver *driver, uint32_t number, const char *address) {
+  wf_rdma *rdma = (wf_rdma *)driver;
+  wf_rdma_peer peer = {0};
+  if (number >= rdma->settings.ranks || rdma->peers[number] || !read_address(address, &peer)) {
+    return wf_rdma_fail(rdma, "cannot add rank %u at \"%s\": that is not a new rank with an RDMA address", number,
+                        address);
+  }
+  if (!make_handles(rdma, &peer)) {
+    const wf_nic_settings *nic = &rdma->settings.nics[0];
+    return wf_rdma_fail(rdma,
+                        "%s port %u cannot address rank %u at \"%s\" from GID %u: %s. Choose GIDs that have a route "
+                        "between them; `weft doctor` lists them",
+                        nic->device, nic->port, number, address, nic->gid, strerror(errno));
+  }
+  *(rdma->peers[number] = wf_allocate(1, sizeof peer)) = peer;
+  return true;
+}
+
+struct ibv_ah *wf_route_handle(wf_rdma *rdma, wf_rdma_peer *peer, uint32_t route) {
+  if (peer->by_route && peer->by_route[route]) return peer->by_route[route];
+  wf_nic *nic = rdma->routes[route].nic;
+  uint32_t there = route % peer->nic_count;
+  struct ibv_ah *shared = peer->handles[nic->index][there];
+  if (!shared || wf_family.efa || !nic->ethernet || peer->out_of_handles) return shared;
+  // ConnectX takes a datagram's UDP source port from its handle, where Soft-RoCE takes it from the queue pair.
+  if (!peer->by_route) peer->by_route = wf_allocate(rdma->settings.routes, sizeof(struct ibv_ah *));
+  peer->by_route[route] = new_handle(rdma, nic, &peer->nics[there], route, false);
+  peer->out_of_handles = !peer->by_route[route];
+  return peer->out_of_handles ? shared : peer->by_route[route];
+}
