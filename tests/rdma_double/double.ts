@@ -12,6 +12,8 @@
  * Where hardware returns an error, so does this. Where hardware fails silently or is undefined, this records a
  * violation and aborts the process. verbs/rules.h lists the rules. It does not model pinning: it follows virtual
  * addresses, so a registration that outlives its mapping crashes or reaches the new one.
+ * Where providers differ it follows mlx5: destroying or resetting a queue pair removes its completions from the CQ,
+ * and a request with too many entries or inline bytes gives ENOMEM, as a full queue does.
  */
 import { join } from "node:path";
 import { describe, resolveDevices } from "./devices.ts";

@@ -90,8 +90,8 @@ enum ibv_wc_status place_write(queue_pair *qp, frame *arrived) {
   bool notifies = ready && arrived->last && arrived->has_immediate;
   receive *taken = !notifies ? NULL : qp->filling ? qp->filling : take_receive(qp->receives);
   uint32_t size = arrived->size;
-  // Only the last packet needs the receive.
-  if (notifies && !taken && size) size = (size - 1) / arrived->mtu * arrived->mtu;
+  // Only the last packet needs the receive. A held write is given the worst case, in which that packet is placed too.
+  if (notifies && !taken && size && !arrived->held) size = (size - 1) / arrived->mtu * arrived->mtu;
   if (target) memcpy(target + arrived->offset, arrived + 1, size);
   if (taken)
     finish_receive(qp, taken, completion_of(arrived, IBV_WC_RECV_RDMA_WITH_IMM), arrived->sent, arrived->solicited);
