@@ -50,6 +50,7 @@ const passing: [scenario: string, config: DoubleConfig, counts?: Partial<Counts>
   ["in_use", roce, { registrations: 2, deregistrations: 1, sharedReceiveQueues: 1, leaked: 5 }],
   ["memlock", { memlock: 1 << 20 }],
   ["chains_and_channels", roce, { chains: 1, longestChain: 8, writes: 8, extendedRequests: 8, completionEvents: 1 }],
+  ["threads", roce, { sends: 3000 }],
   ["lacking", two({ uc: false, srq: false }, { maxQp: 2, reuseNumbers: true }), { queuePairsMade: 3 }],
   ["write_once", infiniband, { writesLanded: 1 }, "success"],
   ["write_once", { ...roce, loss: 1 }, { lost: 0, retransmitted: 4 }, "success"],

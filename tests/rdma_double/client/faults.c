@@ -140,7 +140,7 @@ SCENARIO(held_for_a_time) {
 
 // Sends to another process, which then dies.
 static void outlive_peer(int type, uint32_t size, uint32_t messages, enum ibv_wc_status status) {
-  int up[2], down[2];
+  int up[2] = {0}, down[2] = {0};
   CHECK(!pipe(up) && !pipe(down));
   pid_t child = fork();
   alarm(30);

@@ -133,3 +133,22 @@ SCENARIO(chains_and_channels) {
   // Nothing has polled, so the NIC did this by itself.
   CHECK(poll(&event, 1, -1) == 1 && b.memory[0] == 7 && next(&b).imm_data == 8);
 }
+
+static void *post_many(void *unused) {
+  for (int i = 0; i < 1000; i++)
+    while (post_send(&a, i, 64, SIGNALED) == ENOMEM) sched_yield();
+  return unused;
+}
+
+SCENARIO(threads) {
+  pair(IBV_QPT_RC);
+  pthread_t threads[3];
+  for (int i = 0; i < 3; i++) CHECK(!pthread_create(&threads[i], NULL, post_many, NULL));
+  uint64_t sum = 0;
+  for (int i = 0; i < 3000; i++) {
+    CHECK(!post_receive(&b, 0, 64) && !next(&a).status);
+    sum += next(&b).imm_data;
+  }
+  for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
+  CHECK(sum == 3 * 999 * 1000 / 2);
+}

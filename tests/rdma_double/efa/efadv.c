@@ -39,8 +39,8 @@ struct ibv_qp *efadv_create_qp_ex(struct ibv_context *context, struct ibv_qp_ini
   size_t known = offsetof(struct efadv_qp_init_attr, driver_qp_type) + sizeof efa_attr->driver_qp_type;
   if (!efa_of(context)) return refuse(EOPNOTSUPP);
   if (attr->qp_type != IBV_QPT_DRIVER || size < known || efa_attr->comp_mask) return refuse(EINVAL);
-  for (size_t i = known; i < size; i++)
-    if (((uint8_t *)efa_attr)[i]) return refuse(EINVAL);
+  static const uint8_t zeros[64];
+  if (size - known > sizeof zeros || memcmp((char *)efa_attr + known, zeros, size - known) != 0) return refuse(EINVAL);
   if (efa_attr->driver_qp_type != EFADV_QP_DRIVER_TYPE_SRD) return refuse(EOPNOTSUPP);
   return double_create_srd(context, attr);
 }

@@ -102,7 +102,7 @@ int ibv_destroy_ah(struct ibv_ah *ibv) {
   handle *ended = AH(ibv);
   each_request(lose_handle, ended);
   handles_alive[ended->base.nic->index]--;
-  PD(ibv->pd)->base.users--;
+  PD(ended->ibv.pd)->base.users--;
   ended->base.destroyed = true;
   return 0;
 }

@@ -79,7 +79,7 @@ int ibv_destroy_srq(struct ibv_srq *ibv) {
   shared_queue *ended = SRQ(ibv);
   if (ended->base.users) return errno = EBUSY;
   for (receive *each; (each = take_receive(&ended->queue));) free(each);
-  PD(ibv->pd)->base.users--;
+  PD(ended->ibv.pd)->base.users--;
   ended->base.destroyed = true;
   return 0;
 }
