@@ -88,6 +88,8 @@ export const Counters = new Layout("counters", {
   receiverStalls: "Times that a sender waited for a receive to be posted.",
   pathsLost: "Times that a connection stopped using a path.",
   pathsFound: "Times that it found one again.",
+  fences: "Chunks that had to be shut out by replacing their queue pair, before they could be sent again.",
+  shutOut: "Late packets that a simulated fence turned away.",
   rerouted: "Chunks moved off a dead path that the policy picked.",
   clamps: "Values from a policy that the engine had to correct.",
   queueDrops: "Packets that a full queue dropped.",
@@ -141,15 +143,17 @@ export const UdpSettings = new Layout("udp_settings", {
 export const SimSettings = new Layout("sim_settings", {
   switches: "",
   links: "",
-  mtu: "",
   buffer: "",
   ecnMin: "",
   ecnMax: "",
   payload: "1 to carry real bytes.",
-  overhead: "These four are what the simulated driver says of itself, in `wf_driver`.",
+  overhead: "From here on, this is what the simulated driver says of itself, in `wf_driver`.",
   burstSize: "",
   capacity: "",
   ackDelay: "",
+  packetSize: "",
+  placing: "",
+  seesMarks: "",
 });
 
 export const SimSwitch = new Layout("sim_switch", { firstHost: "", hostCount: "" });

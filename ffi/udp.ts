@@ -11,6 +11,8 @@ export interface OpenDriver {
   effective: Record<string, string | number | boolean>;
   /** Turns what a peer published into what the driver takes. */
   resolvePeer(address: string): Promise<string>;
+  /** How much the NIC's own counters have moved since the driver opened. */
+  hardwareCounters?(): Record<string, number>;
 }
 
 export function openUdp(core: Core, ip: string, settings: Row<typeof UdpSettings>): OpenDriver {

@@ -149,6 +149,8 @@ typedef struct {
   double receiver_stalls; // Times that a sender waited for a receive to be posted.
   double paths_lost; // Times that a connection stopped using a path.
   double paths_found; // Times that it found one again.
+  double fences; // Chunks that had to be shut out by replacing their queue pair, before they could be sent again.
+  double shut_out; // Late packets that a simulated fence turned away.
   double rerouted; // Chunks moved off a dead path that the policy picked.
   double clamps; // Values from a policy that the engine had to correct.
   double queue_drops; // Packets that a full queue dropped.
@@ -206,15 +208,17 @@ typedef struct {
 typedef struct {
   double switches;
   double links;
-  double mtu;
   double buffer;
   double ecn_min;
   double ecn_max;
   double payload; // 1 to carry real bytes.
-  double overhead; // These four are what the simulated driver says of itself, in `wf_driver`.
+  double overhead; // From here on, this is what the simulated driver says of itself, in `wf_driver`.
   double burst_size;
   double capacity;
   double ack_delay;
+  double packet_size;
+  double placing;
+  double sees_marks;
 } wf_sim_settings;
 
 typedef struct {

@@ -1,4 +1,5 @@
-// What every driver must do under the engine. Each case takes a subject: { network(ranks), … }.
+// What every driver must do under the engine. Each case takes a subject:
+// { network(ranks), placing?, simulated?, hardware?, leastPaths?, mostPaths?, longWait? }.
 import assert from "node:assert/strict";
 import * as weft from "../mod.ts";
 import { rank } from "../runtime/workload/expression.ts";
@@ -9,14 +10,8 @@ const { KiB, MiB } = weft;
 
 function settings(subject, { ranks = 2, transport = {}, ...rest }) {
   const network = subject.network(ranks);
-  return {
-    network,
-    transport: { ...subject.transport, ...transport },
-    warmup: 0,
-    iterations: 2,
-    timeout: 120,
-    ...rest,
-  };
+  const preset = subject.hardware && { preset: "hardware", chunk: undefined };
+  return { network, transport: { ...transport, ...preset }, warmup: 0, iterations: 2, timeout: 300, ...rest };
 }
 
 async function verified(subject, options) {
@@ -79,12 +74,13 @@ export const cases = {
   },
 
   async "allreduce is right on 1 path and on 256"(subject) {
-    for (const [paths, inPlace] of [[1, false], [256, true]]) {
+    for (const [paths, inPlace] of [[subject.leastPaths ?? 1, false], [subject.mostPaths ?? 256, true]]) {
       const workload = weft.allreduce({ size: 4 * MiB + 12, inPlace });
       const result = await verified(subject, { workload, transport: { paths, chunk: "16KiB" } });
       const used = result.paths.filter(({ sent }) => sent).length;
-      assert.ok(used >= Math.ceil(paths * 0.7), `${used} paths were used`);
-      assert.ok(result.paths.some(({ rtt }) => rtt > 0));
+      // The NIC's own transport takes a path for each message, and times nothing.
+      assert.ok(used >= Math.min(paths * 0.7, subject.hardware ? 16 : 256), `${used} paths were used`);
+      assert.equal(result.paths.some(({ rtt }) => rtt > 0), !subject.hardware);
     }
   },
 
@@ -103,13 +99,17 @@ export const cases = {
   async "a packet that comes twice is reduced once"(subject) {
     const workload = weft.allreduce({ size: "1MiB", inPlace: true });
     const { counters } = await verified(subject, { workload, faults: [weft.duplicate({ probability: 0.5 })] });
-    assert.ok(counters.duplicates > 0);
+    assert.equal(counters.duplicates > 0, !(subject.placing && subject.simulated));
   },
 
   async "reordering within a path spoils nothing"(subject) {
     const faults = [weft.reorder({ probability: 0.2, delay: "500us" })];
     const workload = weft.allreduce({ size: "2MiB", inPlace: true });
-    const { counters } = await verified(subject, { workload, faults, transport: { chunk: "128KiB" } });
+    const { counters } = await verified(subject, {
+      workload,
+      faults,
+      transport: { chunk: subject.placing ? "16KiB" : "128KiB" },
+    });
     assert.ok(counters.reorderings + counters.losses > 0);
   },
 
@@ -123,9 +123,13 @@ export const cases = {
   },
 };
 
-/** `skips` gives the reason for each case that does not apply. */
-export function conformance(name, subject, { ignore = false, skips = {} } = {}) {
-  for (const [title, check] of Object.entries(cases)) {
-    if (!skips[title]) Deno.test(`${name}: ${title}`, { ignore }, () => check(subject));
-  }
+/** Why a case cannot apply to a subject on real ranks, if it cannot. */
+export function obstacle(title, subject) {
+  const isFault = /^(loss|a packet that comes twice|reordering|a dead path)/.test(title);
+  if (isFault && subject.hardware) return "faults act after the NIC, which alone would repair them";
+  if (/^reordering/.test(title) && subject.placing) return "the NIC has placed a chunk by then";
+}
+
+export function conformance(name, subject, { ignore = false } = {}) {
+  for (const [title, check] of Object.entries(cases)) Deno.test(`${name}: ${title}`, { ignore }, () => check(subject));
 }

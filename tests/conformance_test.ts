@@ -1,4 +1,4 @@
-import { emulate, leafSpine, local, sim, star, udp, xdp } from "../mod.ts";
+import { emulate, leafSpine, local, sim, star, udp, verbs, xdp } from "../mod.ts";
 import { conformance } from "./conformance.ts";
 import { lacksRoot } from "./support.ts";
 
@@ -6,6 +6,11 @@ const fabric = (hosts, mtu) => leafSpine({ leaves: hosts, spines: 2, hostsPerLea
 
 conformance("sim", { network: (ranks) => sim(fabric(ranks, 4124), { payload: true }) });
 conformance("sim as udp", { network: (ranks) => sim(fabric(ranks, 1500), { payload: true, driver: udp() }) });
+conformance("sim as verbs", {
+  network: (ranks) => sim(fabric(ranks, 4200), { payload: true, driver: verbs() }),
+  placing: true,
+  simulated: true,
+});
 conformance("udp", { network: (ranks) => local({ ranks }) });
 conformance("udp over IPv6", { network: (ranks) => local({ ranks, driver: udp({ family: "ipv6", mtu: 1500 }) }) });
 conformance("udp without offload", {

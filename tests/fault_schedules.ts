@@ -48,11 +48,20 @@ export function scheduleFor(seed) {
       }),
     () => weft.flows(Array.from({ length: 1 + below(6) }, flow)),
   )();
+  const driver = pick(undefined, weft.udp(), weft.verbs(), weft.verbs(), weft.verbs({ qp: "ud" }));
+  // A placing NIC loses a chunk when any of its packets is lost or late, so under the worst faults none would get through.
+  const placing = driver?.kind === "verbs" && !driver.qp;
+  const longest = placing ? 2 ** Math.floor(Math.log2(mtu - 64)) * 4 : 32 * mtu;
   const faults = [
-    ...maybe(0.7, () => weft.loss({ probability: pick(0.001, 0.02, 0.1, 0.3), ...somewhere() })),
+    ...maybe(0.7, () => weft.loss({ probability: pick(0.001, 0.02, 0.1, placing ? 0.15 : 0.3), ...somewhere() })),
     ...maybe(
       0.5,
-      () => weft.reorder({ probability: pick(0.01, 0.3, 1), delay: pick(1, 30, 2000) * us, ...somewhere() }),
+      () =>
+        weft.reorder({
+          probability: pick(0.01, 0.1, placing ? 0.3 : 1),
+          delay: pick(1, 30, 2000) * us,
+          ...somewhere(),
+        }),
     ),
     ...maybe(0.4, () => weft.duplicate({ probability: pick(0.02, 0.5), ...somewhere() })),
     ...maybe(0.4, () => weft.linkDown({ link: link(), ...period() })),
@@ -60,8 +69,8 @@ export function scheduleFor(seed) {
     ...maybe(0.2, () => weft.degrade({ link: link(), rate: "100Mbps", ...period() })),
   ];
   return {
-    network: weft.sim(topology, { payload: true, driver: pick(undefined, weft.udp()) }),
-    transport: { paths, chunk: 8 * (8 + below(pick(mtu / 8, 4 * mtu))) },
+    network: weft.sim(topology, { payload: true, driver }),
+    transport: { paths, chunk: 8 * (8 + below(pick(mtu, longest) / 8 - 8)) },
     workload,
     faults,
     seed,

@@ -2,10 +2,20 @@ import assert from "node:assert/strict";
 import { runSchedules } from "./fault_schedules.ts";
 import { deno, output, root } from "./support.ts";
 
-Deno.test("every byte arrives once and in place, through 1,500 schedules of faults", async () => {
-  const totals = await runSchedules(0, 1500);
+Deno.test("every byte arrives once and in place, through 2,500 schedules of faults", async () => {
+  const totals = await runSchedules(0, 2500);
   for (
-    const name of ["retransmits", "timeouts", "reorderings", "duplicates", "pathsLost", "pathsFound", "queueDrops"]
+    const name of [
+      "retransmits",
+      "timeouts",
+      "reorderings",
+      "duplicates",
+      "pathsLost",
+      "pathsFound",
+      "queueDrops",
+      "fences",
+      "shutOut",
+    ]
   ) {
     assert.ok(totals[name] > 100, `only ${totals[name]} ${name}`);
   }

@@ -178,3 +178,30 @@ Deno.test("a fault that never begins is noted", async () => {
   });
   assert.match(notes[0], /faults\[0\] \(pathDown\) never began/);
 });
+
+Deno.test("as verbs: writes that a slow link holds back are shut out, and spoil no reduction", async () => {
+  const topology = leafSpine({ leaves: 2, spines: 4, hostsPerLeaf: 1, rate: "400Gbps", buffer: "64MiB" });
+  const faults = [weft.degrade({ link: "leaf0-spine0", rate: "200Mbps", at: "5us" })];
+  const network = sim(topology, { driver: weft.verbs(), payload: true });
+  const { wrong, counters } = await run({ network, workload: allreduce({ size: "2MiB" }), faults, iterations: 100 });
+  assert.equal(wrong, 0);
+  assert.ok(counters.fences > 0 && counters.shutOut > 0);
+});
+
+Deno.test("as verbs: policies see whole chunks lost, and no marks", async () => {
+  class Watch extends weft.DelayWindow {
+    onAck(ack) {
+      super.onAck(ack);
+      this.trace("ecn", ack.ecn);
+    }
+    onLoss(loss) {
+      super.onLoss(loss);
+      this.trace("lost", loss.bytes);
+    }
+  }
+  const network = sim(star({ hosts: 17, buffer: "512KiB" }), { driver: weft.verbs() });
+  const { traces } = await run({ network, workload: incast({ size: "1MiB" }), transport: { cc: new Watch() } });
+  assert.ok(traces.ecn.every(({ value }) => value === 0) && traces.lost.every(({ value }) => value === 32 * KiB));
+  const cc = Object.assign(new Watch(), { needs: ["ecn"] });
+  await assert.rejects(run({ network, workload: incast({ size: 1 }), transport: { cc } }), /An RDMA NIC hides marks/);
+});

@@ -17,7 +17,7 @@ static wf_sample measure(wf_sender *sender, const wf_chunk *chunk, const wf_repo
   sample.rtt = wf_max(WF_NS, now - chunk->sent - sample.hold);
   sample.queueing = outward_queueing(sender, clock - done->hold - (uint32_t)(chunk->sent / WF_NS), sample.rtt);
   // The rest of a repeated report's wait was the loss of the first one, and no doing of the receiver's.
-  if (done->repeated) sample.hold = wf_min(sample.hold, sender->last_sample.hold);
+  if (done->flags & WF_REPEATED) sample.hold = wf_min(sample.hold, sender->last_sample.hold);
   sender->last_sample = sample;
   sender->answered = wf_max(sender->answered, chunk->sent);
   float *smoothed = &sender->paths.rtts[chunk->path], rtt = (float)wf_seconds(sample.rtt);
@@ -52,19 +52,29 @@ static void acknowledge(wf_sender *sender, wf_chunk *chunk, wf_sample sample, wf
   wf_tell_ack(sender, chunk, &sample, now);
 }
 
-static void on_report(wf_sender *sender, const wf_frame *frame, const wf_report *report, const wf_packet_set *arrived,
+// What may follow a report.
+typedef union {
+  wf_packet_set arrived;
+  wf_offer offer;
+} appendix;
+
+static void on_report(wf_sender *sender, const wf_frame *frame, const wf_report *report, const appendix *more,
                       wf_time now) {
+  if (report->kind == WF_OFFER) {
+    wf_on_offer(sender, report->seq, &more->offer);
+    return;
+  }
   if (report->kind == WF_WELCOME) {
     wf_on_welcome(sender, report, now);
     return;
   }
   wf_chunk *chunk = report->kind == WF_HEARD ? NULL : wf_unacked_chunk(sender, report->seq);
   // Completions are repeated in later frames, where they say nothing new of their path.
-  if (chunk || report->kind != WF_DONE) wf_find_path(sender, report->path);
+  if (report->flags & WF_ON_PATH && (chunk || report->kind != WF_DONE)) wf_find_path(sender, report->path);
   if (!chunk) return;
   if (chunk->probes && report->kind != WF_DONE) sender->answered = now;
   if (report->kind == WF_GAP) {
-    wf_on_gap(sender, chunk, report, arrived, now);
+    wf_on_gap(sender, chunk, report, &more->arrived, now);
     return;
   }
   if (report->kind == WF_DONE && chunk->gap_seen != WF_NEVER && report->attempt == chunk->gap_attempt) {
@@ -107,6 +117,16 @@ static void on_frame(wf_sender *sender, const wf_frame *frame, wf_time now) {
   wf_make_ready(sender);
 }
 
+void wf_on_sent(wf_sink *sink, uint32_t peer, uint64_t token, wf_time now) {
+  wf_sender *sender = wf_map_get(&((wf_engine *)sink)->senders, wf_connection_key(peer, (token >> 32) - 1));
+  wf_chunk *chunk = sender ? wf_unacked_chunk(sender, (uint32_t)token) : NULL;
+  if (!chunk) return;
+  sender->peer->silent_ticks = 0;
+  acknowledge(sender, chunk, guess(sender), now);
+  retire(sender);
+  wf_make_ready(sender);
+}
+
 typedef struct {
   const uint8_t *next;
   uint32_t left;
@@ -135,10 +155,13 @@ bool wf_on_frames(wf_peer *peer, const uint8_t *frames, uint32_t size, wf_time a
     bool sound = true;
     for (uint32_t i = 0; sound && i < frame.reports; i++) {
       wf_report report;
-      wf_packet_set packets;
+      appendix more;
       sound = take(&from, &report, sizeof report) && is_possible(peer->engine, &report) &&
-              (report.kind != WF_GAP || take(&from, &packets, sizeof packets));
-      if (sound) on_report(sender, &frame, &report, &packets, arrived);
+              take(&from, &more,
+                   report.kind == WF_GAP     ? sizeof more.arrived
+                   : report.kind == WF_OFFER ? sizeof more.offer
+                                             : 0);
+      if (sound) on_report(sender, &frame, &report, &more, arrived);
     }
     if (!sound) {
       retire(sender);

@@ -11,6 +11,14 @@ static wf_counters *counters_for(wf_engine *engine, uint32_t channel) {
   return wf_is_control(channel) ? &engine->context->control_counters : &engine->context->counters;
 }
 
+// Barriers carry nothing, so they keep to the control channel.
+static bool is_placing(const wf_engine *engine, uint32_t channel) {
+  return engine->driver->kind == WF_PLACING && !wf_is_control(channel);
+}
+static bool is_reliable(const wf_engine *engine, uint32_t channel) {
+  return engine->driver->reliable && !wf_is_control(channel);
+}
+
 static void say_hello(wf_sender *sender, wf_time now) {
   wf_header hello = {
       .type = WF_HELLO,
@@ -23,20 +31,29 @@ static void say_hello(wf_sender *sender, wf_time now) {
   wf_send_control(sender->peer, &hello, now);
 }
 
+static void greet(wf_sender *sender, wf_time now) {
+  wf_driver *driver = sender->engine->driver;
+  if (!sender->placing || driver->open_paths(driver, sender->peer->rank, now)) {
+    say_hello(sender, now);
+  } else {
+    wf_await_driver(sender);
+  }
+}
+
 static void on_timer(wf_timer *timer, wf_time now) {
   wf_sender *sender = (wf_sender *)timer;
   if (sender->ask_due <= now) {
-    bool asking = !sender->established || (!sender->unacked && wf_receiver_is_full(sender));
+    bool asking = !sender->established || wf_receiver_is_full(sender);
     sender->ask_due = asking ? now + sender->ask_interval : WF_NEVER;
-    sender->ask_interval = wf_min(2 * sender->ask_interval, sender->engine->tick);
+    sender->ask_interval = wf_min(2 * sender->ask_interval, sender->engine->tick / 4);
     if (!sender->established) {
-      say_hello(sender, now);
+      greet(sender, now);
     } else if (asking) {
       wf_knock(sender, wf_next_live_path(sender), now);
     }
   }
   wf_arm(sender->engine, timer, sender->ask_due);
-  wf_recover(sender, now);
+  if (!sender->reliable) wf_recover(sender, now);
 }
 
 static void on_pacer(wf_timer *timer, wf_time now) {
@@ -56,6 +73,9 @@ wf_sender *wf_connect(wf_engine *engine, uint32_t peer, uint32_t channel, wf_tim
       .peer = wf_peer_of(engine, peer),
       .counters = counters_for(engine, channel),
       .channel = channel,
+      .placing = is_placing(engine, channel),
+      .reliable = is_reliable(engine, channel),
+      .governed = !wf_is_control(channel) && !engine->driver->reliable,
       .base_rtt = WF_NEVER,
       .ask_due = now,
       .ask_interval = FIRST_HELLO_INTERVAL,
@@ -87,9 +107,13 @@ wf_receiver *wf_accept(wf_engine *engine, uint32_t peer, uint32_t channel) {
       .channel = channel,
       .oldest_message = first,
       .posted = first,
+      .offered = first,
       .unseen = first,
+      .placing = is_placing(engine, channel),
+      .reliable = is_reliable(engine, channel),
       .next_seq = first,
       .unseen_seq = first,
+      .awaited_seq = first,
       .frame_serial = first,
   };
   wf_map_add(&engine->receivers, wf_connection_key(peer, channel), receiver);
@@ -100,10 +124,13 @@ bool wf_all_connected(const wf_engine *engine) { return !engine->connecting; }
 
 void wf_on_hello(wf_receiver *receiver, const wf_header *hello, wf_time arrived) {
   uint32_t packet_size = wf_min(hello->bytes, receiver->engine->driver->packet_size);
+  if (!receiver->stride && receiver->placing) wf_give_slot(receiver);
   if (!receiver->stride) receiver->stride = wf_stride(packet_size);
   receiver->peer->ack_path = hello->path;
-  wf_report welcome = {.kind = WF_WELCOME, .seq = packet_size, .path = hello->path, .attempt = hello->attempt};
+  wf_report welcome = {
+      .kind = WF_WELCOME, .seq = packet_size, .marked = receiver->slot, .path = hello->path, .attempt = hello->attempt};
   wf_owe_report(receiver, welcome, arrived, arrived);
+  if (receiver->placing) wf_make_offers(receiver, arrived);
 }
 
 static void establish(wf_sender *sender, uint32_t packet_size) {
@@ -112,7 +139,8 @@ static void establish(wf_sender *sender, uint32_t packet_size) {
   uint32_t stride = wf_stride(packet_size);
   sender->packet_size = packet_size;
   sender->stride = stride;
-  sender->chunk_size = wf_min((int64_t)engine->context->settings.chunk, (int64_t)stride * WF_MAX_CHUNK_PACKETS);
+  sender->chunk_size = wf_min((int64_t)engine->context->settings.chunk,
+                              sender->placing ? INT32_MAX : (int64_t)stride * WF_MAX_CHUNK_PACKETS);
   sender->established = true;
   sender->ask_due = WF_NEVER;
   sender->peer->waits--;
@@ -128,6 +156,7 @@ static void establish(wf_sender *sender, uint32_t packet_size) {
 void wf_on_welcome(wf_sender *sender, const wf_report *welcome, wf_time arrived) {
   wf_driver *driver = sender->engine->driver;
   if (sender->established) return;
+  sender->slot = welcome->marked;
   if (driver->round_trip) {
     sender->base_rtt = driver->round_trip(driver, sender->peer->rank);
     establish(sender, welcome->seq);
@@ -149,7 +178,9 @@ void wf_close_sender(void *closing) {
   wf_pool *pool = &sender->engine->context->pool;
   wf_ring_release(&sender->messages, pool, sizeof(wf_outbound));
   wf_ring_release(&sender->chunks, pool, sizeof(wf_chunk));
+  wf_ring_release(&sender->offers, pool, sizeof(wf_offered));
   free(sender->paths.rtts);
+  free(sender->paths.generations);
   free(sender);
 }
 

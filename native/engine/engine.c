@@ -1,5 +1,6 @@
 // The engine's life, and its turn-taking: timers, then the senders that are ready.
 #include "engine/state.h"
+#include <inttypes.h>
 #include <stdlib.h>
 
 // Small chunks share a flush, up to this many.
@@ -10,7 +11,7 @@ wf_engine *wf_engine_open(wf_context *context, wf_driver *driver, uint32_t rank)
   uint64_t key = (uint64_t)settings->key_high << 32 | (uint64_t)settings->key_low;
   wf_engine *engine = wf_allocate(1, sizeof *engine);
   *engine = (wf_engine){
-      .sink = {.deliver = wf_deliver},
+      .sink = {.deliver = wf_deliver, .placed = wf_on_placed, .sent = wf_on_sent},
       .context = context,
       .driver = driver,
       .key = key,
@@ -26,7 +27,7 @@ wf_engine *wf_engine_open(wf_context *context, wf_driver *driver, uint32_t rank)
 void wf_engine_close(wf_engine *engine) {
   wf_map_close(&engine->senders, wf_close_sender);
   wf_map_close(&engine->receivers, wf_close_receiver);
-  wf_map_close(&engine->peers, free);
+  wf_map_close(&engine->peers, wf_close_peer);
   wf_agenda_close(&engine->timers);
   wf_ring_release(&engine->completions, &engine->context->pool, sizeof(wf_completion));
   free(engine);
@@ -44,6 +45,11 @@ void *wf_register(wf_engine *engine, void *start, size_t size) {
 
 void wf_unregister(wf_engine *engine, void *registration) {
   if (registration) engine->driver->release_memory(engine->driver, registration);
+}
+
+void wf_fail_too_large(wf_engine *engine, uint32_t src, uint32_t dst, uint64_t size, uint64_t capacity) {
+  wf_fail(&engine->context->failure, "rank %u sent %" PRIu64 " bytes to rank %u, whose receive holds only %" PRIu64,
+          src, size, dst, capacity);
 }
 
 void wf_complete(wf_engine *engine, uint64_t id, uint64_t size) {
@@ -69,6 +75,26 @@ void wf_make_ready(wf_sender *sender) {
   sender->next_ready = NULL;
   *(engine->first_ready ? &engine->last_ready->next_ready : &engine->first_ready) = sender;
   engine->last_ready = sender;
+}
+
+void wf_await_driver(wf_sender *sender) {
+  if (sender->awaiting) return;
+  sender->awaiting = true;
+  sender->next_awaiting = sender->engine->awaiting;
+  sender->engine->awaiting = sender;
+}
+
+void wf_engine_recheck(wf_engine *engine, wf_time now) {
+  for (; engine->awaiting; engine->awaiting = engine->awaiting->next_awaiting) {
+    wf_sender *sender = engine->awaiting;
+    sender->awaiting = false;
+    if (!sender->established) sender->ask_due = now;
+    for (uint32_t seq = sender->oldest_seq; seq != sender->next_seq; seq++) {
+      wf_chunk *chunk = wf_chunk_at(sender, seq);
+      if (chunk->state == WF_FENCING && !chunk->probes) chunk->due = now;
+    }
+    wf_arm(engine, &sender->timer, now);
+  }
 }
 
 static bool run_timers(wf_engine *engine, wf_time now) {
@@ -109,7 +135,9 @@ bool wf_engine_flush(wf_engine *engine, wf_time now) {
   // Acknowledgements are sent by timers. Where they may ride on data, the data goes first.
   bool worked = !engine->driver->ack_delay && run_timers(engine, now);
   worked |= send_data(engine, now);
-  return run_timers(engine, now) || worked;
+  worked |= run_timers(engine, now);
+  if (worked && engine->driver->kick) engine->driver->kick(engine->driver);
+  return worked;
 }
 
 wf_time wf_engine_deadline(const wf_engine *engine) {

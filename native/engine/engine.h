@@ -60,10 +60,11 @@ typedef void wf_combine(void *out, const void *ours, const void *theirs, size_t 
 typedef struct {
   uint64_t id;
   uint8_t *data;
-  uint64_t capacity; // May exceed the message.
-  void *registration;
+  uint64_t capacity;   // May exceed the message.
+  void *registration;  // Of `landing` if there is one, and else of `data`.
   wf_combine *combine; // If set, each arriving byte goes through it exactly once, with `operand`, in place of a copy.
   const uint8_t *operand;
+  uint8_t *landing; // Where a placing driver is to write, if writing to `data` would overwrite `operand`.
 } wf_receive;
 
 // Receives match sends in posting order, and each connection completes them in that order.
@@ -80,6 +81,8 @@ bool wf_poll(wf_engine *, wf_completion *);
 
 // Runs timers, and sends about one burst. Returns whether it sent anything.
 bool wf_engine_flush(wf_engine *, wf_time now);
+// Call it when a placing driver has handled a message of its own, which may have opened or fenced a path.
+void wf_engine_recheck(wf_engine *, wf_time now);
 // When `wf_engine_flush` next has work: a past time if it has some already, WF_NEVER if the engine is idle.
 wf_time wf_engine_deadline(const wf_engine *);
 

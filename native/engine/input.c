@@ -13,7 +13,7 @@ static bool dispatch(wf_engine *engine, const wf_header *header, const wf_incomi
   }
 
   switch (type) {
-  case WF_DATA: return receiver && receiver->stride && wf_on_data(receiver, header, packet);
+  case WF_DATA: return receiver && receiver->stride && !receiver->placing && wf_on_data(receiver, header, packet);
   case WF_HELLO:
     if (header->bytes < WF_MIN_PACKET) return false;
     // Until `wf_accept`, the sender keeps asking.

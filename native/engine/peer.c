@@ -1,5 +1,7 @@
 // What is common to all connections with one rank: sending what it is owed, and noticing that it has gone.
+#include "base/random.h"
 #include "engine/state.h"
+#include <stdlib.h>
 
 // Several paths at a time, since most of them may be dead.
 enum { PINGS_PER_TICK = 4 };
@@ -40,9 +42,11 @@ static void check_liveness(wf_peer *peer, wf_time now) {
     wf_fail(&context->failure, "rank %u has not answered rank %u for %g s: it is dead or frozen, or no path reaches it",
             peer->rank, engine->rank, context->settings.peer_timeout);
   } else if (peer->stuck_ticks > WF_LIVENESS_TICKS + 2) {
-    wf_fail(&context->failure,
-            "rank %u answers rank %u, but no data has reached it for %g s: a link on the way may have a smaller MTU",
-            peer->rank, engine->rank, context->settings.peer_timeout);
+    wf_fail(
+        &context->failure,
+        "rank %u answers rank %u, but no data has reached it for %g s: a link on the way may have a smaller MTU, or "
+        "lose part of every chunk",
+        peer->rank, engine->rank, context->settings.peer_timeout);
   } else if (peer->silent_ticks > 1) {
     for (uint32_t i = 0; i < PINGS_PER_TICK; i++) {
       peer->ping_path = (peer->ping_path + 1) % engine->paths;
@@ -82,6 +86,13 @@ wf_peer *wf_peer_of(wf_engine *engine, uint32_t rank) {
   wf_map_add(&engine->peers, rank, peer);
   return peer;
 }
+
+void wf_close_peer(void *closing) {
+  free(((wf_peer *)closing)->slots);
+  free(closing);
+}
+
+void wf_vary_ack_path(wf_peer *peer) { peer->ack_path = wf_random(&peer->shuffle) % peer->engine->paths; }
 
 void wf_wait_on(wf_peer *peer, wf_time now) {
   if (!peer->waits++) wf_arm(peer->engine, &peer->ticker, now + peer->engine->tick);

@@ -1,6 +1,7 @@
 // Calls the policies' hooks, and keeps what they decide within bounds, so that none can break delivery.
 #include "engine/state.h"
 #include <math.h>
+#include <string.h>
 
 // A decision outside these would flood the network with probes, or leave a loss unnoticed.
 #define SHORTEST_WAIT (100 * WF_NS)
@@ -12,23 +13,31 @@ static wf_event *event_for(wf_sender *sender, wf_time now) {
   return event;
 }
 
-static void take_time(wf_sender *sender, wf_time *decided, double seconds, wf_time least) {
+// Returns whether the value had to be corrected.
+static bool take_time(const wf_sender *sender, wf_time *decided, double seconds, wf_time least) {
   wf_time time = seconds >= 0 ? wf_from_seconds(seconds) : *decided;
   *decided = wf_max(least, wf_min(time, 4 * sender->engine->tick));
-  if (!(seconds >= 0) || *decided != time) sender->counters->clamps++;
+  return !(seconds >= 0) || *decided != time;
 }
 
 // What is not a number leaves the last decision standing.
 static void take_decisions(wf_sender *sender, const wf_event *event) {
   wf_decisions *decided = &sender->decided;
   if (!isnan(event->window)) decided->window = event->window;
-  if (!(event->window > 0)) sender->counters->clamps++;
-  // The slowest pace is a chunk each second.
-  if (event->rate > 0) decided->pace = 1e12 / (event->rate > sender->chunk_size ? event->rate : sender->chunk_size);
-  if (!(event->rate >= sender->chunk_size)) sender->counters->clamps++;
-  take_time(sender, &decided->reorder_window, event->reorder_window, 0);
-  take_time(sender, &decided->probe_after, event->probe_after, SHORTEST_WAIT);
-  take_time(sender, &decided->timeout, event->timeout, SHORTEST_WAIT);
+  uint32_t clamps = !(event->window > 0);
+  // The rest seldom changes, and takes arithmetic.
+  const double asked[] = {event->rate, event->reorder_window, event->probe_after, event->timeout};
+  if (!(asked[0] == decided->asked[0] && asked[1] == decided->asked[1] && asked[2] == decided->asked[2] &&
+        asked[3] == decided->asked[3])) {
+    // The slowest pace is a chunk each second.
+    if (event->rate > 0) decided->pace = 1e12 / (event->rate > sender->chunk_size ? event->rate : sender->chunk_size);
+    memcpy(decided->asked, asked, sizeof asked);
+    decided->clamps = !(event->rate >= sender->chunk_size) +
+                      take_time(sender, &decided->reorder_window, event->reorder_window, 0) +
+                      take_time(sender, &decided->probe_after, event->probe_after, SHORTEST_WAIT) +
+                      take_time(sender, &decided->timeout, event->timeout, SHORTEST_WAIT);
+  }
+  if (clamps + decided->clamps) sender->counters->clamps += clamps + decided->clamps;
 }
 
 static void call(wf_sender *sender, void (*hook)(wf_event *), wf_event *event) {
@@ -47,10 +56,11 @@ static void call(wf_sender *sender, void (*hook)(wf_event *), wf_event *event) {
 void wf_start_policies(wf_sender *sender, wf_time now) {
   wf_engine *engine = sender->engine;
   wf_time patience = 4 * sender->base_rtt + engine->driver->ack_delay;
-  sender->decided = (wf_decisions){.window = INFINITY, .probe_after = patience, .timeout = 3 * patience};
+  sender->decided =
+      (wf_decisions){.window = INFINITY, .probe_after = patience, .timeout = 3 * patience, .asked = {NAN}};
   sender->paths.rtts = wf_allocate(engine->paths, sizeof(float));
   sender->paced_at = now;
-  if (wf_is_control(sender->channel)) return;
+  if (!sender->governed) return;
   wf_event *event = event_for(sender, now);
   event->src = engine->rank;
   event->dst = sender->peer->rank;
@@ -64,8 +74,9 @@ void wf_start_policies(wf_sender *sender, wf_time now) {
 
 uint32_t wf_ask_path(wf_sender *sender, wf_time now) {
   wf_engine *engine = sender->engine;
-  uint32_t path = sender->paths.cursor;
-  if (!wf_is_control(sender->channel)) {
+  // Without a policy, barriers keep to one path that works, and the NIC's own transport takes its paths in turn.
+  uint32_t path = sender->reliable ? wf_next_live_path(sender) : sender->paths.cursor;
+  if (sender->governed) {
     wf_event *event = event_for(sender, now);
     call(sender, engine->context->hooks.pick, event);
     bool in_range = event->path >= 0 && event->path < engine->paths;
@@ -78,7 +89,7 @@ uint32_t wf_ask_path(wf_sender *sender, wf_time now) {
 }
 
 void wf_tell_ack(wf_sender *sender, const wf_chunk *chunk, const wf_sample *sample, wf_time now) {
-  if (wf_is_control(sender->channel)) return;
+  if (!sender->governed) return;
   wf_event *event = event_for(sender, now);
   event->bytes = chunk->bytes;
   event->path = chunk->path;
@@ -91,7 +102,7 @@ void wf_tell_ack(wf_sender *sender, const wf_chunk *chunk, const wf_sample *samp
 }
 
 void wf_tell_loss(wf_sender *sender, const wf_chunk *chunk, uint32_t bytes, bool timed_out, bool first, wf_time now) {
-  if (wf_is_control(sender->channel)) return;
+  if (!sender->governed) return;
   wf_event *event = event_for(sender, now);
   event->bytes = bytes;
   event->path = chunk->path;
@@ -101,7 +112,7 @@ void wf_tell_loss(wf_sender *sender, const wf_chunk *chunk, uint32_t bytes, bool
 }
 
 void wf_tell_reordering(wf_sender *sender, const wf_chunk *chunk, wf_time now) {
-  if (wf_is_control(sender->channel)) return;
+  if (!sender->governed) return;
   wf_event *event = event_for(sender, now);
   event->path = chunk->gap_path;
   event->lateness = wf_seconds(wf_max(0, now - chunk->gap_seen));

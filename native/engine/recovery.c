@@ -1,5 +1,8 @@
 // Loss detection. Paths overtake each other freely, so a chunk is judged only by what follows it on its own path: its
 // own last packet, or a probe. Where that path stays silent while another answers, the path is taken for dead.
+//
+// Either way, a chunk is lost only when the receiver has said that it is missing at a time when it could no longer
+// arrive. With a placing driver that is what keeps a late write from spoiling a buffer: docs/rdma.md has the argument.
 #include "engine/state.h"
 
 static wf_time patience_for(const wf_sender *sender, uint32_t path) {
@@ -14,10 +17,12 @@ static void set_due(wf_sender *sender, wf_chunk *chunk, wf_chunk_state state, wf
 }
 
 void wf_expect_ack(wf_sender *sender, wf_chunk *chunk, wf_time now) {
-  set_due(sender, chunk, WF_FLYING, now + patience_for(sender, chunk->path));
+  chunk->state = WF_FLYING;
+  if (!sender->reliable) set_due(sender, chunk, WF_FLYING, now + patience_for(sender, chunk->path));
 }
 
 static uint32_t missing_bytes(const wf_sender *sender, const wf_chunk *chunk) {
+  if (sender->placing) return chunk->bytes;
   uint32_t bytes = 0;
   for (uint32_t index = 0, end = wf_packet_count(chunk->bytes, sender->stride); index < end; index++) {
     if (!wf_set_has(&chunk->arrived, index)) bytes += wf_packet_payload(chunk->bytes, sender->stride, index);
@@ -34,7 +39,7 @@ static void declare_lost(wf_sender *sender, uint32_t seq, bool timed_out, wf_tim
   sender->counters->losses++;
   sender->counters->timeouts += timed_out;
   if (!wf_is_control(sender->channel)) sender->engine->context->paths[chunk->path].lost++;
-  if (timed_out) wf_lose_path(sender, chunk->path, now);
+  if (timed_out && !sender->placing) wf_lose_path(sender, chunk, now);
 
   bool first = chunk->sent >= sender->episode;
   if (first) sender->episode = now;
@@ -47,12 +52,14 @@ void wf_on_gap(wf_sender *sender, wf_chunk *chunk, const wf_report *gap, const w
   for (size_t i = 0; i < sizeof arrived->words / sizeof arrived->words[0]; i++)
     chunk->arrived.words[i] |= arrived->words[i];
   if (gap->attempt != chunk->attempt || chunk->state == WF_GAPPED) return;
-  if (gap->path == chunk->path) {
+  if (gap->flags & WF_FENCED && chunk->state == WF_FENCING) {
+    declare_lost(sender, gap->seq, true, now);
+  } else if (gap->flags & WF_ON_PATH && gap->path == chunk->path) {
     chunk->gap_seen = now;
     chunk->gap_path = chunk->path;
     chunk->gap_attempt = chunk->attempt;
     sender->answered = wf_max(sender->answered, chunk->sent);
-    set_due(sender, chunk, WF_GAPPED, now + sender->decided.reorder_window);
+    set_due(sender, chunk, WF_GAPPED, sender->placing ? now : now + sender->decided.reorder_window);
   } else if (chunk->state == WF_FLYING && now - chunk->sent >= sender->decided.timeout) {
     // A receiver that has just woken may read one path before another, so its own path gets a last chance.
     set_due(sender, chunk, WF_CONDEMNED, now + patience_for(sender, chunk->path) / 2);
@@ -61,7 +68,7 @@ void wf_on_gap(wf_sender *sender, wf_chunk *chunk, const wf_report *gap, const w
 
 static void send_probe(wf_sender *sender, uint32_t seq, const wf_chunk *chunk, uint32_t path, wf_time now) {
   wf_header probe = {
-      .type = WF_PROBE,
+      .type = WF_PROBE | (chunk->state == WF_FENCING ? WF_END : 0),
       .channel = sender->channel,
       .seq = seq,
       .path = path,
@@ -72,20 +79,51 @@ static void send_probe(wf_sender *sender, uint32_t seq, const wf_chunk *chunk, u
   wf_send_control(sender->peer, &probe, now);
 }
 
-// A probe carries no data, so one that was not needed costs next to nothing.
-static void probe(wf_sender *sender, uint32_t seq, wf_chunk *chunk, wf_time now) {
-  send_probe(sender, seq, chunk, chunk->path, now);
-  if (chunk->probes) {
-    uint32_t other = wf_next_live_path(sender);
-    if (other == chunk->path) other = wf_next_live_path(sender);
-    // If every other path is given up, one of them may yet be back.
-    if (other == chunk->path) other = (other + chunk->probes) % sender->engine->paths;
-    if (other != chunk->path) send_probe(sender, seq, chunk, other, now);
-  }
-  chunk->probes = chunk->probes == UINT8_MAX ? 1 : chunk->probes + 1;
-  // Back off in step with the wait so far, gently, since heavy loss takes many tries.
+static uint32_t other_path(wf_sender *sender, const wf_chunk *chunk) {
+  uint32_t other = wf_next_live_path(sender);
+  if (other == chunk->path) other = wf_next_live_path(sender);
+  // If every other path is given up, one of them may yet be back.
+  return other == chunk->path || sender->paths.dead_count + 1u == sender->engine->paths
+             ? (other + chunk->probes) % sender->engine->paths
+             : other;
+}
+
+// Backs off in step with the wait so far, gently, since heavy loss takes many tries.
+static void ask_again_later(const wf_sender *sender, wf_chunk *chunk, wf_time now) {
   wf_time wait = wf_max(patience_for(sender, chunk->path), (now - chunk->sent) / 2);
   chunk->due = now + wf_min(wait, sender->engine->tick / 4);
+}
+
+static void count_probe(wf_chunk *chunk) { chunk->probes = chunk->probes == UINT8_MAX ? 1 : chunk->probes + 1; }
+
+// A probe carries no data, so one that was not needed costs next to nothing.
+static void probe(wf_sender *sender, uint32_t seq, wf_chunk *chunk, wf_time now) {
+  if (sender->placing) {
+    wf_write_probe(sender, seq, chunk, now);
+  } else {
+    send_probe(sender, seq, chunk, chunk->path, now);
+  }
+  if (chunk->probes) {
+    uint32_t other = other_path(sender, chunk);
+    if (other != chunk->path || sender->placing) send_probe(sender, seq, chunk, other, now);
+  }
+  count_probe(chunk);
+  ask_again_later(sender, chunk, now);
+}
+
+// The write may have landed just before the fence, so the receiver is asked once more after it.
+static void fence(wf_sender *sender, uint32_t seq, wf_chunk *chunk, wf_time now) {
+  if (chunk->state != WF_FENCING) {
+    chunk->state = WF_FENCING;
+    chunk->probes = 0;
+    sender->counters->fences++;
+    wf_lose_path(sender, chunk, now);
+  }
+  if (wf_fence(sender, chunk->path, chunk->generation, now)) {
+    send_probe(sender, seq, chunk, other_path(sender, chunk), now);
+    count_probe(chunk);
+  }
+  ask_again_later(sender, chunk, now);
 }
 
 void wf_recover(wf_sender *sender, wf_time now) {
@@ -97,6 +135,11 @@ void wf_recover(wf_sender *sender, wf_time now) {
     if (chunk->state == WF_ACKED || chunk->state == WF_LOST || chunk->state == WF_LEAVING) continue;
     if (chunk->due <= now) {
       if (chunk->state != WF_FLYING || wf_path_is_dead(sender, chunk->path)) {
+        if (sender->placing && chunk->state != WF_GAPPED) {
+          fence(sender, seq, chunk, now);
+          next = wf_min(next, chunk->due);
+          continue;
+        }
         declare_lost(sender, seq, chunk->state != WF_GAPPED, now);
         continue;
       }

@@ -30,13 +30,22 @@ void wf_owe_report(wf_receiver *receiver, wf_report report, wf_time arrived, wf_
 static uint32_t write_report(wf_receiver *receiver, const wf_owed *owed, uint8_t *to, uint32_t room, wf_time now) {
   wf_report report = owed->report;
   report.hold = wf_min(wf_max(0, now - owed->arrived) / WF_NS, UINT32_MAX);
-  // A gap is described as it is now, and may have filled.
-  const wf_packet_set *arrived = report.kind == WF_GAP ? wf_arrived_so_far(receiver, report.seq) : NULL;
-  if (report.kind == WF_GAP && !arrived) report.kind = WF_SEEN;
-  uint32_t size = sizeof report + (arrived ? sizeof *arrived : 0);
+  const void *more = NULL;
+  uint32_t size = sizeof report;
+  wf_offer offer;
+  // Each is described as it is now: a gap may have filled, and an offer been taken up.
+  if (report.kind == WF_GAP) {
+    more = wf_arrived_so_far(receiver, report.seq);
+    size += more ? sizeof(wf_packet_set) : 0;
+    report.kind = more ? WF_GAP : WF_SEEN;
+  } else if (report.kind == WF_OFFER) {
+    more = wf_describe_offer(receiver, report.seq, &offer) ? &offer : NULL;
+    size += more ? sizeof offer : 0;
+    report.kind = more ? WF_OFFER : WF_HEARD;
+  }
   if (size > room) return 0;
   memcpy(to, &report, sizeof report);
-  if (arrived) memcpy(to + sizeof report, arrived, sizeof *arrived);
+  if (more) memcpy(to + sizeof report, more, size - sizeof report);
   return size;
 }
 
@@ -57,7 +66,7 @@ static uint32_t write_frame(wf_receiver *receiver, uint8_t *to, uint32_t room, w
     if (wf_before(number, receiver->next_unsent) && owed->report.kind != WF_DONE) continue;
     uint32_t written = write_report(receiver, owed, to + size, room - size, now);
     if (!written) break;
-    owed->report.repeated = true;
+    owed->report.flags |= WF_REPEATED;
     size += written;
     frame.reports++;
   }
@@ -71,8 +80,8 @@ static uint32_t write_frame(wf_receiver *receiver, uint8_t *to, uint32_t room, w
   if (wf_before(receiver->next_unsent, number)) receiver->next_unsent = number;
   if (receiver->next_unsent - receiver->oldest_report > REPEATS)
     receiver->oldest_report = receiver->next_unsent - REPEATS;
-  receiver->tight = receiver->stashed >= engine->eager / 2 ||
-                    (int32_t)(receiver->unseen - receiver->posted) >= WF_MAX_EAGER_MESSAGES / 2;
+  receiver->tight = !receiver->placing && (receiver->stashed >= engine->eager / 2 ||
+                                           (int32_t)(receiver->unseen - receiver->posted) >= WF_MAX_EAGER_MESSAGES / 2);
   if (receiver->next_unsent == receiver->next_report && !receiver->messages.capacity) {
     receiver->oldest_report = receiver->next_report;
     wf_ring_release(&receiver->reports, &engine->context->pool, sizeof(wf_owed));
@@ -81,7 +90,7 @@ static uint32_t write_frame(wf_receiver *receiver, uint8_t *to, uint32_t room, w
 }
 
 uint32_t wf_write_frames(wf_peer *peer, uint8_t *frames, wf_time now) {
-  const uint32_t least = sizeof(wf_frame) + (REPEATS + 1) * sizeof(wf_report) + sizeof(wf_packet_set);
+  const uint32_t least = sizeof(wf_frame) + (REPEATS + 1) * sizeof(wf_report) + sizeof(wf_offer);
   uint32_t size = 0;
   while (peer->owing && WF_MAX_FRAME_BYTES - size >= least) {
     wf_receiver *receiver = peer->owing;

@@ -4,11 +4,13 @@
 #include "base/map.h"
 #include "base/ring.h"
 #include "engine/engine.h"
+#include "engine/immediate.h"
 #include "engine/wire.h"
 
 enum {
   WF_MAX_SPAN = 1 << 15,        // Chunks from a connection's oldest unacknowledged one to its newest.
   WF_MAX_EAGER_MESSAGES = 1024, // Messages that may go ahead of their receives.
+  WF_MAX_OFFERS = 256,          // Receives that a placing sender knows of at once.
   WF_LIVENESS_TICKS = 16,       // A peer's timeout is this many unanswered rounds of pings.
 };
 
@@ -30,6 +32,9 @@ typedef struct {
   uint64_t shuffle;  // Picks that other one.
   int16_t pong_path; // -1 if no ping awaits an answer.
 
+  wf_receiver **slots; // The placing connections from it.
+  uint32_t slot_count;
+
   uint32_t waits;   // Handshakes, sends and receives that depend on this peer.
   uint32_t unacked; // Chunks.
   wf_timer ticker;
@@ -43,12 +48,19 @@ typedef struct {
   uint32_t unacked; // Chunks.
 } wf_outbound;
 
+typedef struct {
+  wf_offer offer;
+  uint32_t message;
+  bool present;
+} wf_offered;
+
 typedef enum {
   WF_ACKED,
   WF_LEAVING, // The driver has not taken all of it yet.
   WF_FLYING,
   WF_GAPPED,    // Something later on its path has arrived. It is lost at `due`.
   WF_CONDEMNED, // Its path is silent, and another one answers. It is lost at `due`.
+  WF_FENCING,   // Condemned, but a NIC could still place it. It is lost once fenced, if it is missing even then.
   WF_LOST,      // It waits to be sent again.
 } wf_chunk_state;
 
@@ -58,7 +70,8 @@ typedef struct {
   wf_time sent, due;
   wf_time gap_seen; // WF_NEVER if there has been none.
   uint32_t message, bytes;
-  uint32_t missing; // Bytes in this attempt, or in the next if the chunk is lost.
+  uint32_t missing;    // Bytes in this attempt, or in the next if the chunk is lost.
+  uint32_t generation; // Of its path, when it was written.
   uint8_t state, path, attempt, probes;
   uint8_t gap_path, gap_attempt;
 } wf_chunk;
@@ -68,6 +81,8 @@ typedef struct {
   double window;
   double pace; // Picoseconds for each byte.
   wf_time reorder_window, probe_after, timeout;
+  double asked[4]; // Those four as the policies gave them, and how many had to be corrected.
+  uint32_t clamps;
 } wf_decisions;
 
 // What an acknowledgement shows of a chunk's trip.
@@ -77,11 +92,12 @@ typedef struct {
 } wf_sample;
 
 typedef struct {
-  float *rtts; // Smoothed seconds for each path, 0 until sampled. Absent until the first chunk.
+  float *rtts;           // Smoothed seconds for each path, 0 until sampled. Absent until the first chunk.
+  uint32_t *generations; // For each dead path of a placing connection, the last that was given up.
   wf_packet_set dead;
   uint16_t dead_count;
   uint8_t cursor;
-  wf_time knock_due, knock_interval;
+  wf_time knock_due, knock_interval, replace_due;
 } wf_paths;
 _Static_assert((int)WF_MAX_PATHS <= (int)WF_MAX_CHUNK_PACKETS, "a packet set can hold paths");
 
@@ -90,18 +106,23 @@ struct wf_sender {
   wf_engine *engine;
   wf_peer *peer;
   wf_counters *counters;
-  wf_sender *next_ready;
+  wf_sender *next_ready, *next_awaiting;
   uint32_t channel;
   bool ready;       // In the engine's queue.
+  bool awaiting;    // In the engine's list of those that wait for the driver.
+  bool placing;     // The NIC places its chunks.
+  bool reliable;    // The NIC also sees to their delivery.
+  bool governed;    // It has policies.
   bool established; // The handshake is over.
 
   uint8_t greetings, hello_attempt;
+  uint16_t slot;
   uint32_t packet_size, stride, chunk_size;
   wf_time base_rtt;
   // For hellos, and later for knocks while the receiver has no room.
   wf_time asked, ask_due, ask_interval;
 
-  wf_ring messages;
+  wf_ring messages, offers;
   uint32_t oldest_message, cutting, next_message;
   uint64_t cut_offset;
 
@@ -141,6 +162,8 @@ typedef struct {
   wf_packet_set arrived;
   wf_time began; // When the first packet of the latest attempt came. Round trips are timed by that packet.
   uint32_t marked;
+  uint32_t bytes; // These two are for a chunk that the NIC placed.
+  bool is_last;
   uint8_t attempt;
   uint16_t count, expected; // Packets. Both are 0 until one arrives.
 } wf_arrival;
@@ -157,22 +180,31 @@ struct wf_receiver {
   wf_receiver *next_owing;
   uint32_t channel;
   uint32_t stride; // 0 until a hello has come.
-  bool owing;      // In the peer's list.
-  bool tight;      // The last frame may have stopped the sender, so a new receive is news.
+  uint16_t slot;
+  bool placing, reliable;
+  bool owing; // In the peer's list.
+  bool tight; // The last frame may have stopped the sender, so a new receive is news.
 
   wf_ring messages;
-  uint32_t oldest_message, posted;
+  uint32_t oldest_message, offered, posted;
   uint32_t unseen;        // The first message after all that have begun to arrive.
   uint32_t open_messages; // Begun and not whole.
   uint32_t stashed;
 
   wf_ring arrivals;
   uint32_t next_seq, unseen_seq;
+  uint32_t awaited_seq; // If it is ahead of `next_seq`, the sender waits to hear of every chunk before it.
 
   wf_ring reports;
   uint32_t oldest_report, next_unsent, next_report;
   uint32_t frame_serial;
 };
+
+// The chunk that the driver has not taken all of, and its next packet.
+typedef struct {
+  wf_sender *sender;
+  uint32_t seq, index;
+} wf_stall;
 
 struct wf_engine {
   wf_sink sink;
@@ -186,14 +218,11 @@ struct wf_engine {
   wf_map peers, senders, receivers;
   wf_agenda timers;
   wf_sender *first_ready, *last_ready;
+  wf_sender *awaiting;
   uint32_t connecting;
   uint32_t active_receivers; // Those with open messages.
 
-  // The chunk that the driver took only part of.
-  struct {
-    wf_sender *sender;
-    uint32_t seq, index;
-  } stalled;
+  wf_stall stalled;
 
   wf_ring completions;
   uint32_t oldest_completion, next_completion;
@@ -203,6 +232,11 @@ static inline uint64_t wf_connection_key(uint32_t peer, uint32_t channel) { retu
 static inline bool wf_is_control(uint32_t channel) { return channel >= WF_CONTROL_CHANNEL; }
 static inline wf_chunk *wf_chunk_at(wf_sender *sender, uint32_t seq) {
   return WF_RING_AT(sender->chunks, wf_chunk, seq);
+}
+
+// Names a chunk to a reliable driver. It is 0 for one that the engine looks after itself.
+static inline uint64_t wf_token(const wf_sender *sender, uint32_t seq) {
+  return sender->reliable ? (uint64_t)(sender->channel + 1) << 32 | seq : 0;
 }
 
 // NULL unless the chunk has been sent, and not acknowledged.
@@ -221,6 +255,8 @@ static inline void wf_arm(wf_engine *engine, wf_timer *timer, wf_time when) {
 // engine.c
 void wf_complete(wf_engine *, uint64_t id, uint64_t size);
 void wf_make_ready(wf_sender *);
+void wf_await_driver(wf_sender *);
+void wf_fail_too_large(wf_engine *, uint32_t src, uint32_t dst, uint64_t size, uint64_t capacity);
 
 // input.c
 void wf_deliver(wf_sink *, const wf_incoming *);
@@ -228,6 +264,9 @@ void wf_deliver(wf_sink *, const wf_incoming *);
 // peer.c
 wf_peer *wf_peer_of(wf_engine *, uint32_t rank);
 void wf_wait_on(wf_peer *, wf_time now);
+// The sender would not be asking if it had heard our answers, so the next ones try another path.
+void wf_vary_ack_path(wf_peer *);
+void wf_close_peer(void *);
 // Seals and sends a packet with no payload. Its frames, if any, follow the header in memory.
 void wf_send_control(wf_peer *, wf_header *, wf_time now);
 
@@ -248,9 +287,32 @@ void wf_tell_reordering(wf_sender *, const wf_chunk *, wf_time now);
 uint32_t wf_transmit_next(wf_sender *, wf_time now);
 uint32_t wf_resume_stalled(wf_engine *, wf_time now);
 bool wf_receiver_is_full(const wf_sender *);
+bool wf_wants_ack_now(const wf_sender *, const wf_chunk *, const wf_send *);
+
+// packets.c. Sends the chunk's missing packets from `index` on, and returns the bytes that the driver took.
+uint32_t wf_send_packets(wf_sender *, uint32_t seq, uint32_t index, wf_time now);
+
+// write.c
+void wf_on_offer(wf_sender *, uint32_t message, const wf_offer *);
+const wf_offer *wf_offer_for(const wf_sender *, uint32_t message);
+uint32_t wf_write_chunk(wf_sender *, uint32_t seq, wf_time now);
+void wf_write_probe(wf_sender *, uint32_t seq, const wf_chunk *, wf_time now);
+void wf_write_knock(wf_sender *, uint32_t path, bool may_replace, wf_time now);
+bool wf_fence(wf_sender *, uint32_t path, uint32_t generation, wf_time now);
+
+// placed.c
+void wf_on_placed(wf_sink *, const wf_placed *);
+void wf_give_slot(wf_receiver *);
+void wf_make_offers(wf_receiver *, wf_time now);
+void wf_offer_again(wf_receiver *, uint32_t message, wf_time now);
+bool wf_describe_offer(wf_receiver *, uint32_t message, wf_offer *);
+// Takes the next chunk in order.
+void wf_take_placed(wf_receiver *, const wf_arrival *, wf_time now);
 
 // acknowledged.c
 bool wf_on_frames(wf_peer *, const uint8_t *frames, uint32_t size, wf_time arrived);
+
+void wf_on_sent(wf_sink *, uint32_t peer, uint64_t token, wf_time now);
 
 // recovery.c
 void wf_expect_ack(wf_sender *, wf_chunk *, wf_time now);
@@ -262,17 +324,25 @@ static inline bool wf_path_is_dead(const wf_sender *sender, uint32_t path) {
   return sender->paths.dead_count && wf_set_has(&sender->paths.dead, path);
 }
 uint32_t wf_next_live_path(wf_sender *);
-void wf_lose_path(wf_sender *, uint32_t path, wf_time now);
+void wf_lose_path(wf_sender *, const wf_chunk *, wf_time now);
 void wf_find_path(wf_sender *, uint32_t path);
 void wf_knock(wf_sender *, uint32_t path, wf_time now);
 void wf_knock_on_dead_paths(wf_sender *, wf_time now);
+
+// inbox.c
+// Returns false, having changed nothing, if the payload does not belong in the message.
+bool wf_take_payload(wf_receiver *, const wf_header *, const uint8_t *payload, uint32_t size);
+void wf_count_received(wf_receiver *, wf_inbound *, uint32_t size);
+void wf_drop_stashes(wf_receiver *);
 
 // receive.c
 bool wf_on_data(wf_receiver *, const wf_header *, const wf_incoming *);
 void wf_on_probe(wf_receiver *, const wf_header *, wf_time arrived);
 // NULL if the chunk is complete.
 const wf_packet_set *wf_arrived_so_far(wf_receiver *, uint32_t seq);
-void wf_drop_stashes(wf_receiver *);
+wf_arrival *wf_arrival_at(wf_receiver *, uint32_t seq);
+// Reports a chunk that has just become whole, and moves the window on.
+void wf_on_whole(wf_receiver *, const wf_arrival *, wf_report, bool urgent, wf_time now);
 
 // report.c
 void wf_owe_frame(wf_receiver *, wf_time due);

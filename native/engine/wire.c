@@ -18,8 +18,11 @@ static uint32_t check_of(const uint8_t *head, uint32_t frames, uint32_t size, ui
   uint64_t first = (word(head, 0) >> 32) | (uint64_t)size << 32;
   uint64_t sum = fold(first ^ a, word(head, 1) ^ b) + fold(word(head, 2) ^ b, word(head, 3) ^ c) +
                  fold(word(head, 4) ^ c, word(head, 5) ^ a);
+  // Each pair of words has its own key, so that their order counts and yet none waits for another.
+  uint64_t place = c;
   for (uint32_t i = WF_HEADER_SIZE / 8; i < (WF_HEADER_SIZE + frames) / 8; i += 2) {
-    sum = fold(word(head, i) ^ a, word(head, i + 1) ^ sum ^ b);
+    place += a;
+    sum += fold(word(head, i) ^ place, word(head, i + 1) ^ b);
   }
   return (uint32_t)(fold(sum ^ c, to ^ a) >> 16);
 }

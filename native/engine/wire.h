@@ -1,5 +1,6 @@
 // The packet format, in little-endian order: a header, then acknowledgement frames, then the payload.
 #pragma once
+#include "drivers/driver.h"
 #include "layout.h"
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,7 +12,8 @@ typedef enum {
   WF_ACK,   // Only frames.
   WF_HELLO, // Opens a connection. `bytes` is the largest packet that the sender can take.
   WF_PROBE, // Asks what became of the chunk `seq`. `index` counts the earlier probes for it.
-  WF_KNOCK, // Asks for any acknowledgement, to test a path or to learn of posted receives.
+  WF_KNOCK, // Asks for any acknowledgement, to test a path or to learn of posted receives. `message` is the one that
+            // waits.
   WF_PING,
   WF_PONG,
   WF_BUSY, // From a rank that is alive, but not running its engine.
@@ -20,7 +22,7 @@ typedef enum {
 
 enum {
   WF_TYPE_MASK = 0x0f,
-  WF_END = 0x40,     // The last packet of this attempt at the chunk.
+  WF_END = 0x40,     // The last packet of this attempt at the chunk. On a probe: that attempt has been fenced.
   WF_ACK_NOW = 0x80, // The sender is waiting.
 };
 
@@ -55,7 +57,8 @@ typedef enum {
   WF_SEEN,    // The chunk was complete already.
   WF_GAP,     // The chunk is incomplete, though its end or a probe came on `path`. A wf_packet_set follows.
   WF_HEARD,   // A knock came on `path`.
-  WF_WELCOME, // Answers a hello. `seq` is the agreed packet size.
+  WF_WELCOME, // Answers a hello. `seq` is the agreed packet size, and `marked` the slot that writes are to name.
+  WF_OFFER,   // Says where the message `seq` is to be written. A wf_offer follows.
   WF_REPORT_KIND_COUNT,
 } wf_report_kind;
 
@@ -64,8 +67,20 @@ typedef struct {
   uint32_t hold;   // Nanoseconds from the packet's arrival to this report.
   uint32_t marked; // Bytes.
   uint8_t kind, path, attempt;
-  uint8_t repeated; // An earlier frame had it too.
+  uint8_t flags;
 } wf_report;
+
+enum {
+  WF_REPEATED = 1, // An earlier frame had it too.
+  WF_ON_PATH = 2,  // What it answers came on `path` itself, and not on a placing driver's control channel.
+  WF_FENCED = 4,   // It answers a probe that was sent after the fence.
+};
+
+typedef struct {
+  wf_remote remote;
+  uint64_t capacity;
+} wf_offer;
+_Static_assert(sizeof(wf_offer) % 16 == 0, "frames are checked 16 bytes at a time");
 
 typedef struct {
   uint64_t words[WF_MAX_CHUNK_PACKETS / 64];

@@ -28,13 +28,26 @@ static void deliver(wf_sink *sink, const wf_incoming *packet) {
   wf_agenda_add(&filter->held, held->packet.arrived, held);
 }
 
+// A chunk is lost with any one of its packets. None is held back, as writes on a path must keep their order.
+static void placed(wf_sink *sink, const wf_placed *write) {
+  wf_fault_filter *filter = (wf_fault_filter *)sink;
+  wf_fate fate = {0};
+  for (uint32_t left = wf_packet_count(write->size, filter->packet_size); left && !fate.dropped; left--) {
+    fate = wf_fate_of(filter->faults, WF_END_TO_END, write->path, write->arrived, &filter->random);
+  }
+  filter->context->counters.fault_drops += fate.dropped;
+  for (int copies = fate.dropped ? 0 : 1 + fate.duplicated; copies; copies--)
+    filter->engine->placed(filter->engine, write);
+}
+
 void wf_fault_filter_open(wf_fault_filter *filter, wf_sink *engine, wf_context *context, const wf_faults *faults,
-                          uint32_t rank) {
+                          uint32_t packet_size, uint32_t rank) {
   *filter = (wf_fault_filter){
-      .sink = {.deliver = deliver},
+      .sink = {.deliver = deliver, .placed = placed},
       .engine = engine,
       .context = context,
       .faults = faults,
+      .packet_size = packet_size,
       .random = wf_mix((uint64_t)context->settings.seed) + wf_mix(rank + 1),
   };
 }

@@ -43,8 +43,10 @@ static bool receive(host *self, wf_time *now) {
   uint64_t enough = engine->delivered + self->driver->burst_size / 2;
   bool any = wf_fault_filter_release(&self->filter, *now);
   for (int i = 0; i < POLLS_PER_TURN && engine->delivered < enough && !wf_has_completion(self->engine); i++) {
+    uint64_t before = engine->delivered;
     if (!self->driver->poll(self->driver, self->sink, *now)) break;
     *now = wf_since(self->origin);
+    if (engine->delivered == before) wf_engine_recheck(self->engine, *now);
     any = true;
   }
   return any;
@@ -124,7 +126,7 @@ void wf_host_attach(wf_run *run, wf_driver *driver, uint32_t rank) {
   self->engine = wf_engine_open(context, driver, rank);
   self->origin = wf_read_clock(CLOCK_MONOTONIC);
   wf_schedule_open(&self->schedule, context, &run->program, self->engine, rank, true);
-  wf_fault_filter_open(&self->filter, wf_engine_sink(self->engine), context, &run->faults, rank);
+  wf_fault_filter_open(&self->filter, wf_engine_sink(self->engine), context, &run->faults, driver->packet_size, rank);
   self->sink = run->faults.count ? &self->filter.sink : wf_engine_sink(self->engine);
   self->beacon.engine = self->engine;
   self->beacon.driver = driver;

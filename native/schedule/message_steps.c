@@ -122,6 +122,12 @@ wf_progress wf_step_receive(wf_schedule *schedule, const int64_t *operands, wf_t
   uint8_t *data, *operand = NULL;
   if (!is_peer(schedule, peer) || !wf_locate(schedule, buffer, operands[1], size, &data)) return WF_BLOCKED;
   if (reduces && !wf_locate(schedule, operands[5], operands[6], size, &operand)) return WF_BLOCKED;
+  // Only a program for a placing driver has a scratch buffer.
+  uint8_t *landing = NULL;
+  if (operand && operand == data && schedule->buffers[WF_BUFFER_SCRATCH].size) {
+    buffer = WF_BUFFER_SCRATCH;
+    if (!wf_locate(schedule, buffer, operands[8], size, &landing)) return WF_BLOCKED;
+  }
   wf_receive receive = {
       .id = enter(schedule, WF_RECEIVES, (entry){.flow = -1}),
       .data = data,
@@ -131,6 +137,7 @@ wf_progress wf_step_receive(wf_schedule *schedule, const int64_t *operands, wf_t
                  : operands[7] ? wf_copy_past_cache
                                : NULL,
       .operand = operand,
+      .landing = landing,
   };
   wf_post_receive(wf_accept(schedule->engine, peer, operands[4]), &receive, now);
   wf_take_completions(schedule, now);

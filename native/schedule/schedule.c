@@ -55,7 +55,7 @@ static const struct {
     [WF_CODE_ACCEPT] = {wf_step_accept, 2},
     [WF_CODE_WAIT_CONNECTED] = {wf_step_wait_connected, 0},
     [WF_CODE_SEND] = {wf_step_send, 7},
-    [WF_CODE_RECEIVE] = {wf_step_receive, 8},
+    [WF_CODE_RECEIVE] = {wf_step_receive, 9},
     [WF_CODE_WAIT_SENDS] = {wf_step_wait_sends, 1},
     [WF_CODE_WAIT_RECEIVES] = {wf_step_wait_receives, 1},
     [WF_CODE_COPY] = {wf_step_copy, 6},

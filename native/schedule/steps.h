@@ -22,7 +22,7 @@ wf_step wf_step_accept;  // the same
 wf_step wf_step_wait_connected;
 wf_step wf_step_send;    // buffer, offset, size, peer, channel, 1 to stage a copy, flow id or -1
 wf_step wf_step_receive; // buffer, offset, size, peer, channel, buffer to reduce with or -1, its offset,
-// 1 to bypass the cache
+// 1 to bypass the cache, where in the scratch buffer it lands if it would overwrite that operand
 wf_step wf_step_wait_sends;    // how many of the newest may remain
 wf_step wf_step_wait_receives; // the same
 void wf_take_completions(wf_schedule *, wf_time now);

@@ -4,12 +4,14 @@
 #include "base/agenda.h"
 #include "run/run.h"
 
+typedef enum { WF_SIM_DATAGRAM, WF_SIM_WRITE, WF_SIM_FENCE, WF_SIM_FENCED } wf_sim_kind;
+
 typedef struct {
   uint32_t node; // Where it arrives next.
   uint32_t src, dst;
   uint32_t size;   // As the engine sees it.
   uint32_t stored; // Of `bytes`, which lack the payload unless the simulation carries it.
-  uint8_t path;
+  uint8_t kind, path;
   bool marked;
   bool judged; // The end-to-end faults have had their turn.
   uint8_t bytes[];

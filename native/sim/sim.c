@@ -58,10 +58,7 @@ static void arrive(simulation *sim, wf_sim_packet *packet) {
     wf_carry(network, packet, &fate, sim->now);
   } else {
     host *self = &sim->hosts[packet->node];
-    wf_sink *sink = wf_engine_sink(self->engine);
-    sink->deliver(
-        sink,
-        &(wf_incoming){.bytes = packet->bytes, .size = packet->size, .marked = packet->marked, .arrived = sim->now});
+    wf_nic_receive(&self->nic, packet, self->engine, sim->now);
     wf_free_packet(network, packet);
     serve(sim, self);
   }
@@ -112,6 +109,7 @@ static void close_simulation(wf_world *world) {
   for (host *self = sim->hosts; self != sim->hosts + sim->network.hosts; self++) {
     wf_schedule_close(&self->schedule);
     wf_engine_close(self->engine);
+    wf_nic_close(&self->nic);
   }
   wf_network_close(&sim->network);
   free(sim->hosts);

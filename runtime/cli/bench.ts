@@ -1,5 +1,6 @@
 /** `weft bench`: nccl-tests' flags, and its table, so that tools which read one read the other. */
 import { OptionError } from "../errors.ts";
+import { given } from "../experiment/given.ts";
 import { readSize } from "../experiment/quantities.ts";
 import { resolve } from "../experiment/resolve.ts";
 import { run } from "../experiment/run.ts";
@@ -26,6 +27,9 @@ interface Flags {
   ranks: number;
   network: string;
   driver?: string;
+  qp?: string;
+  device?: string[];
+  transport?: string;
   rate?: string;
   mtu?: number;
   paths?: number;
@@ -78,14 +82,21 @@ function settingOf(flags: Flags): Omit<ExperimentOptions, "workload"> {
     throw new OptionError("--rate", rate, "loopback has no rate. Add --network sim or emulate.");
   }
   const check = flags.check === undefined ? undefined : flags.check > 0;
-  const driver = flags.driver ? { kind: flags.driver } : undefined;
+  const device = flags.device?.length === 1 ? flags.device[0] : flags.device;
+  const driver = flags.driver || flags.qp || device
+    ? given({ kind: flags.driver ?? "verbs", qp: flags.qp, device })
+    : undefined;
   const network = kind === "local" ? { kind, ranks, driver: { kind: "udp", ...driver, ...mtu && { mtu } } } : {
     kind,
     topology: { kind: "star", hosts: ranks, rate, mtu },
     driver,
     ...kind === "sim" && { payload: check },
   };
-  const transport = { paths, chunk: flags.chunk === undefined ? undefined : bytes("--chunk", flags.chunk) };
+  const transport = {
+    preset: flags.transport,
+    paths,
+    chunk: flags.chunk === undefined ? undefined : bytes("--chunk", flags.chunk),
+  };
   const probability = Number.isNaN(Number(flags.loss)) ? flags.loss : Number(flags.loss);
   const faults = flags.loss === undefined ? [] : [{ kind: "loss", probability }];
   return {

@@ -1,5 +1,6 @@
 /** `weft doctor`: tries each part of Weft on this machine. Its traffic stays on loopback, and in its own namespaces. */
 import { buildCore, kernelsName, loadCore } from "../../ffi/core.ts";
+import { rdmaSupport } from "../../ffi/rdma/rdma.ts";
 import { xdpSupport } from "../../ffi/xdp.ts";
 import { allreduce, local, udp } from "../experiment/builders.ts";
 import { run } from "../experiment/run.ts";
@@ -66,6 +67,7 @@ export async function doctor({ json }: { json?: boolean }): Promise<void> {
     report(...await limits());
     report(...await fabricSupport());
     report(...await xdpSupport());
+    report(...await rdmaSupport());
   }
   // The rest is optional.
   const ok = checks.slice(0, 2).every((check) => check.ok);

@@ -38,9 +38,16 @@ weft.command("bench")
     new Option("--network <name>", "sim and emulate wire the ranks as a star").choices(["local", "sim", "emulate"])
       .default("local"),
   )
-  .option("--driver <name>", "udp or xdp (default: udp, and an ideal NIC in sim)")
+  .option("--driver <name>", "udp, xdp, verbs or efa (default: udp, and an ideal NIC in sim)")
+  .option("--qp <type>", "uc, rc or ud for verbs; ud or srd for efa")
+  .option(
+    "--device <name>",
+    "the RDMA device; give it again for each further rank's",
+    (name, names: string[] = []) => [...names, name],
+  )
+  .option("--transport <name>", "hardware, for the NIC's own")
   .option("--rate <rate>", 'of each link, like "100Gbps"')
-  .option("--mtu <bytes>", "the IP MTU", whole)
+  .option("--mtu <bytes>", "the IP MTU, or on local RDMA devices a packet's payload", whole)
   .option("--paths <count>", "for each connection", whole)
   .option("--chunk <size>", "the unit of decision")
   .option("--loss <probability>", "drop this fraction of the packets")

@@ -41,6 +41,11 @@ export const udp: Builder<typeof schema.drivers.udp> = builder("udp");
 /** AF_XDP, which bypasses the kernel's stack. It needs root. */
 export const xdp: Builder<typeof schema.drivers.xdp> = builder("xdp");
 
+/** RDMA queue pairs. With no options, UC on the first active port, or RC if the device has no UC. */
+export const verbs: Builder<typeof schema.drivers.verbs> = builder("verbs");
+/** The Elastic Fabric Adapter. */
+export const efa: Builder<typeof schema.drivers.efa> = builder("efa");
+
 export type TopologyOptions = Spec<typeof schema.networks.sim>["topology"];
 
 /** A deterministic packet-level simulation, in this process. */

@@ -5,13 +5,17 @@ import type { SerialPolicy } from "../policy/serial/form.ts";
 import type { Workload } from "../workload/workload.ts";
 
 /** A policy is a built-in's name, or the serial form of an instance. */
-export interface Transport extends Record<Slot, string | SerialPolicy> {
+export interface Scripted extends Record<Slot, string | SerialPolicy> {
+  preset?: undefined;
   paths: number;
   chunk: number;
   mode: "auto" | "script";
   peerTimeout: number;
   hookTimeout: number;
 }
+
+/** The NIC's own transport has no policies. */
+export type Transport = Scripted | { preset: "hardware"; paths: number; peerTimeout: number };
 
 /** An experiment as plain data: valid, with every default filled in, in bytes and seconds. `run` takes it again. */
 export interface Experiment {

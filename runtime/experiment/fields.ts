@@ -87,6 +87,9 @@ export function parse<Schema extends z.ZodMiniType>(schema: Schema, input: unkno
   const keys = issue.code === "unrecognized_keys" ? [...issue.path, issue.keys[0]] : issue.path;
   if (keys.at(-1) === "kind") keys.pop();
   const path = keys.map((key) => typeof key === "number" ? `[${key}]` : `.${String(key)}`).join("").slice(1);
-  const value = keys.reduce((owner, key) => (owner as Record<PropertyKey, unknown>)?.[key], input);
+  const value = keys.reduce(
+    (owner, key) => typeof owner === "string" ? owner : (owner as Record<PropertyKey, unknown>)?.[key],
+    input,
+  );
   throw new OptionError(path || "The experiment", value, issue.message);
 }

@@ -1,18 +1,20 @@
 /** Works out all that a network needs to run an experiment. */
 import { numberOf } from "../../ffi/layout.ts";
 import { OptionError } from "../errors.ts";
+import { isRdma, strideOf } from "../network/driver.ts";
 import type { Fault } from "../network/fault.ts";
 import type { Job } from "../network/job.ts";
-import { lineRateOf, rankCount, runningTopology } from "../network/network.ts";
+import { lineRateOf, networkTraits, rankCount, runningTopology } from "../network/network.ts";
 import { type Slot, slots } from "../policy/library.ts";
 import type { Policy } from "../policy/policy.ts";
 import { serialize } from "../policy/serial/serialize.ts";
 import { Random } from "../random.ts";
 import type { Graph } from "../topology/graph.ts";
 import { graphOf } from "../topology/topology.ts";
-import { formatBytes, KiB, MiB } from "../units.ts";
+import { formatBytes, GiB, KiB, MiB } from "../units.ts";
 import { type Schedule, scheduleOf } from "../workload/schedule.ts";
 import type { Experiment } from "./experiment.ts";
+import { peerCount, planDevices } from "./resolve_rdma.ts";
 import { limits } from "./schema.ts";
 
 export interface Plan {
@@ -59,7 +61,9 @@ function faultRow(fault: Fault, graph?: Graph): Job["faults"][number] {
 }
 
 /** A sender may run two round trips ahead of what it knows to be posted, within a bound on the receiver's memory. */
-function eagerBytes({ network }: Experiment): number {
+function eagerBytes({ network, transport }: Experiment): number {
+  // What a NIC has acknowledged cannot be dropped for want of room.
+  if (transport.preset) return 0;
   const share = Math.max(64 * KiB, Math.min(MiB, 8 * MiB / rankCount(network)));
   if (network.kind !== "sim") return Math.floor(share);
   const { rate, delay, mtu } = network.topology;
@@ -69,8 +73,9 @@ function eagerBytes({ network }: Experiment): number {
 async function policyForms({ transport }: Experiment): Promise<Job["policies"]> {
   const forms = {} as Job["policies"];
   for (const slot of Object.keys(slots) as Slot[]) {
-    const choice = transport[slot];
     const builtins: Record<string, new () => Policy> = slots[slot].builtins;
+    // The NIC's own transport never calls them.
+    const choice = transport.preset ? Object.keys(builtins)[0] : transport[slot];
     forms[slot] = typeof choice === "string" ? await serialize(new builtins[choice](), `transport.${slot}`) : choice;
   }
   return forms;
@@ -79,13 +84,34 @@ async function policyForms({ transport }: Experiment): Promise<Job["policies"]> 
 /** `write` gives the schedule, in place of the experiment's own workload. */
 export async function planOf(experiment: Experiment, write: typeof scheduleOf = scheduleOf): Promise<Plan> {
   const { network, transport, workload, faults, seed, check, iterations, warmup } = experiment;
-  const { paths, chunk, peerTimeout, hookTimeout } = transport;
+  const { paths, peerTimeout } = transport;
+  const traits = networkTraits(network);
+  // The NIC's own transport takes whole messages, up to the most that one request holds.
+  const { chunk, hookTimeout } = transport.preset
+    ? { chunk: traits.placing ? GiB : strideOf(traits), hookTimeout: Infinity }
+    : transport;
   const ranks = rankCount(network);
   const isSim = network.kind === "sim";
   const graph = network.kind === "local" ? undefined : graphOf(runningTopology(network));
-  const limit = graph?.links.some(({ rate }) => rate) ? "links" : "memory";
-  const schedule = write(workload, { ranks, seed, chunk, limit, check, barriers: !isSim });
+  const limit = isRdma(network.driver) || graph?.links.some(({ rate }) => rate) ? "links" : "memory";
+  const schedule = write(workload, {
+    ranks,
+    seed,
+    chunk: transport.preset ? 32 * KiB : chunk,
+    limit,
+    placing: traits.placing,
+    check,
+    barriers: !isSim,
+  });
   checkSize(experiment, schedule);
+  const needs = {
+    ranks,
+    paths,
+    peers: peerCount(workload, ranks),
+    hardware: !!transport.preset,
+    memory: schedule.rankMemory,
+  };
+  const devices = !isSim && isRdma(network.driver) ? await planDevices(network.driver, needs) : undefined;
 
   const random = new Random(seed);
   // Two real runs must never share a key, even with one seed.
@@ -96,7 +122,7 @@ export async function planOf(experiment: Experiment, write: typeof scheduleOf = 
     ranks,
     paths,
     chunk,
-    lineRate: lineRateOf(network),
+    lineRate: devices?.lineRate ?? lineRateOf(network),
     eager: eagerBytes(experiment),
     peerTimeout,
     seed,
@@ -115,6 +141,7 @@ export async function planOf(experiment: Experiment, write: typeof scheduleOf = 
     iterations,
     warmup,
     hookTimeout,
+    devices: devices?.ranks,
   };
   return { job, schedule, graph };
 }

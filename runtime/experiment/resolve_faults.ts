@@ -1,12 +1,12 @@
 /** Fills in faults' defaults, and refuses those that cannot take effect. */
 import { OptionError } from "../errors.ts";
 import type { Fault } from "../network/fault.ts";
-import type { Network } from "../network/network.ts";
+import { type Network, networkTraits } from "../network/network.ts";
 import { didYouMean } from "../suggest.ts";
 import { graphOf } from "../topology/topology.ts";
 import type { Link } from "../topology/graph.ts";
 import { formatRate, us } from "../units.ts";
-import { given } from "./resolve_network.ts";
+import { given } from "./given.ts";
 import type { Parsed } from "./schema.ts";
 
 /** Either end may come first in a name. */
@@ -61,6 +61,10 @@ export function resolveFaults(faults: Parsed["faults"] = [], network: Network, p
           `degrade only slows a link, and ${link.name} runs at ${formatRate(link.rate!)}.`,
         );
       }
+    }
+    if (fault.kind === "reorder" && network.kind === "local" && networkTraits(network).placing) {
+      const advice = 'the NIC has placed a chunk before a fault can hold it back. Use sim(), or verbs({ qp: "ud" }).';
+      throw new OptionError(path, options, advice);
     }
     // Long enough for several packets to pass.
     return fault.kind === "reorder" ? { delay: (network.kind === "sim" ? 10 : 100) * us, ...fault } : fault;

@@ -1,23 +1,15 @@
 /** Fills in a network's defaults, and refuses what cannot take effect on it. */
 import { OptionError } from "../errors.ts";
-import type { Driver } from "../network/driver.ts";
+import { type Driver, type IpDriver, isRdma, type RdmaDriver } from "../network/driver.ts";
 import type { Network, Sim } from "../network/network.ts";
 import { defaultBuffer, hostCount, type Topology } from "../topology/topology.ts";
 import { Gbps, MiB, us } from "../units.ts";
+import { given, refuse } from "./given.ts";
+import { simulatedRdma } from "./resolve_rdma.ts";
 import { limits, type Parsed } from "./schema.ts";
 
 type Given = Parsed["network"];
 type Wired = Exclude<Given, { kind: "local" }>;
-
-/** Throws if the option was given. */
-export function refuse(path: string, value: unknown, advice: string): void {
-  if (value !== undefined) throw new OptionError(path, value, advice);
-}
-
-/** Leaves out what is undefined, so that it does not hide a default. */
-export function given<Options extends object>(options: Options): Options {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Options;
-}
 
 function resolveTopology({ kind, topology: options }: Wired, faults: Parsed["faults"] = []): Topology {
   const path = "network.topology";
@@ -56,6 +48,15 @@ function resolveTopology({ kind, topology: options }: Wired, faults: Parsed["fau
 function resolveDriver(network: Given, ranks: number, linkMtu: number): Driver {
   const path = "network.driver";
   const options = network.driver ?? { kind: "udp" as const };
+  if (isRdma(options)) {
+    if (network.kind === "sim") return simulatedRdma(options, linkMtu);
+    if (network.kind === "local") return options as RdmaDriver; // The devices settle the rest.
+    throw new OptionError(
+      path,
+      options,
+      "emulated hosts have no RDMA devices. Use sim(), or local(), also under `deno task vm`.",
+    );
+  }
   const address = options.kind === "udp" ? options.address : undefined;
   const { family = address?.includes(":") ? "ipv6" : "ipv4", mtu = linkMtu } = options;
   const [least, mtus] = [family === "ipv6" ? 1280 : 576, [mtu].flat()];
@@ -115,5 +116,5 @@ export function resolveNetwork(network: Given, faults: Parsed["faults"]): Networ
   if (!hasRate && network.slowdown !== 1) {
     refuse("network.slowdown", network.slowdown, "the topology has no rate to divide.");
   }
-  return { kind: "emulate", topology, driver: driver(), slowdown: network.slowdown ?? 1 };
+  return { kind: "emulate", topology, driver: driver() as IpDriver, slowdown: network.slowdown ?? 1 };
 }

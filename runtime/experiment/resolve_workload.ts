@@ -2,7 +2,7 @@
 import { OptionError } from "../errors.ts";
 import { defaultAllreduce } from "../workload/allreduce.ts";
 import { dtypeSize, type Workload } from "../workload/workload.ts";
-import { given } from "./resolve_network.ts";
+import { given } from "./given.ts";
 import { limits, type Parsed } from "./schema.ts";
 
 function checkEnds(path: string, ends: { src: number; dst: number }, ranks: number): void {

@@ -6,6 +6,7 @@ import type { SerialPolicy } from "../policy/serial/form.ts";
 import { didYouMean } from "../suggest.ts";
 import { GiB, KiB, MiB, ms } from "../units.ts";
 import { field, flag, madeBy, oneOf, options, rate, size, time, whole, z } from "./fields.ts";
+import { rdmaDrivers } from "./rdma_options.ts";
 
 export const limits = {
   hosts: 2 ** 20,
@@ -61,8 +62,9 @@ export const drivers = {
     ...packets,
   }),
   xdp: options({ kind: literal("xdp"), zeroCopy: optional(flag), ...packets }),
+  ...rdmaDrivers,
 };
-const driver = optional(madeBy([drivers.udp, drivers.xdp]));
+const driver = optional(madeBy([drivers.udp, drivers.xdp, drivers.verbs, drivers.efa]));
 
 const slowdown = field<number, number>((value) =>
   typeof value === "number" && value >= 1 && value <= 1e6 ? value : { advice: "give a number from 1 to 1000000." }
@@ -164,7 +166,10 @@ function policy<Of extends Slot>(
 
 const patience = time((seconds) => seconds < ms && 'give at least "1ms".');
 
-export const transport = options({
+const presets = ["hardware"] as const;
+
+const transport = options({
+  preset: optional(oneOf(presets)),
   paths: optional(whole(1, limits.paths)),
   chunk: optional(size((bytes) => {
     if (bytes < 64 || bytes > 16 * MiB) return 'give 64 bytes to "16MiB", such as "32KiB".';
@@ -179,9 +184,14 @@ export const transport = options({
   hookTimeout: optional(patience),
 });
 
+/** A preset's name stands for `{ preset }`. */
+const presetOrOptions = z.transform((value: z.input<typeof transport> | typeof presets[number]) =>
+  typeof value === "string" ? { preset: value } : value
+);
+
 export const experiment = options({
   network: madeBy([networks.sim, networks.emulate, networks.local]),
-  transport: optional(transport),
+  transport: optional(z.pipe(presetOrOptions, transport)),
   workload: madeBy([
     workloads.allreduce,
     workloads.alltoall,

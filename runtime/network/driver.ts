@@ -1,6 +1,6 @@
 /** Drivers as validated data, and what each is like. */
 import { constants } from "../../ffi/layout.ts";
-import { KiB, us } from "../units.ts";
+import { KiB, MiB, us } from "../units.ts";
 
 export type Family = "ipv4" | "ipv6";
 
@@ -11,15 +11,31 @@ export function forRank<T>(value: PerRank<T>, rank: number): T {
   return Array.isArray(value) ? value[rank] : value;
 }
 
-export type Driver =
+/** Its `mtu` is the IP MTU. */
+export type IpDriver =
   & { family: Family; mtu: PerRank<number> }
   & (
     | { kind: "udp"; address?: string; buffer: number; offload?: boolean }
     | { kind: "xdp"; zeroCopy?: boolean }
   );
 
+/** Its `mtu` is the payload of one packet. The other options are in experiment/rdma_options.ts. */
+export interface RdmaDriver {
+  kind: "verbs" | "efa";
+  qp: "uc" | "rc" | "ud" | "srd";
+  mtu: PerRank<number>;
+}
+
+export type Driver = IpDriver | RdmaDriver;
+
+export function isRdma<Any extends { kind: string }>(driver?: Any): driver is Extract<Any, { kind: "verbs" | "efa" }> {
+  return driver?.kind === "verbs" || driver?.kind === "efa";
+}
+
 /** The fields of `wf_driver` that decide how an engine uses it. */
 export interface Traits {
+  placing: boolean;
+  seesMarks: boolean;
   overhead: number;
   packetSize: number;
   burstSize: number;
@@ -31,24 +47,34 @@ export interface Traits {
 const largestBurst = 65507 - 512;
 const burstPackets = 63;
 
+/** RoCE v2 over IPv4: the IP, UDP and transport headers and the CRC. Datagrams have one header more. */
+const roceOverhead = { connected: 44, datagram: 52 };
+
 /** Without a driver, these are the simulator's ideal NIC's. */
 export function traitsOf(driver: Driver | undefined, mtu: number): Traits {
+  if (isRdma(driver)) {
+    const placing = driver.qp === "uc" || driver.qp === "rc";
+    const overhead = placing ? roceOverhead.connected : roceOverhead.datagram;
+    return {
+      placing,
+      seesMarks: false,
+      overhead,
+      packetSize: mtu,
+      burstSize: 32 * KiB,
+      capacity: 2 ** 32 - 1,
+      ackDelay: 25 * us,
+    };
+  }
   const overhead = driver?.family === "ipv6" ? 48 : 28;
-  const packetSize = Math.min(mtu - overhead, largestBurst);
-  if (!driver) return { overhead, packetSize, burstSize: 32 * KiB, capacity: 2 ** 32 - 1, ackDelay: 0 };
-  const burstSize = Math.min(largestBurst, burstPackets * packetSize);
-  return {
-    overhead,
-    packetSize,
-    burstSize,
-    capacity: driver.kind === "udp" ? driver.buffer : 4096 * KiB,
-    ackDelay: 50 * us,
-  };
+  const common = { placing: false, seesMarks: true, overhead, packetSize: Math.min(mtu - overhead, largestBurst) };
+  if (!driver) return { ...common, burstSize: 32 * KiB, capacity: 2 ** 32 - 1, ackDelay: 0 };
+  const burstSize = Math.min(largestBurst, burstPackets * common.packetSize);
+  return { ...common, burstSize, capacity: driver.kind === "udp" ? driver.buffer : 4 * MiB, ackDelay: 50 * us };
 }
 
 /** Payload bytes in a full packet. */
-export function strideOf({ packetSize }: Traits): number {
-  return Math.floor((packetSize - constants.headerSize) / constants.grain) * constants.grain;
+export function strideOf({ packetSize, placing }: Traits): number {
+  return placing ? packetSize : Math.floor((packetSize - constants.headerSize) / constants.grain) * constants.grain;
 }
 
 /** The most whole packets that one cheap send takes. */

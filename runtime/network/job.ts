@@ -1,6 +1,7 @@
 /** What a network is given to run, and what it gives back. Both are plain data, and travel between processes. */
 import type { Counters, Readings, Row } from "../../ffi/layout.ts";
 import type { NativeJob } from "../../ffi/native_run.ts";
+import type { RdmaPlan } from "../../ffi/rdma/rdma.ts";
 import type { Slot } from "../policy/library.ts";
 import type { SerialPolicy } from "../policy/serial/form.ts";
 import type { TracePoint } from "../policy/traces.ts";
@@ -13,6 +14,8 @@ export interface Job extends NativeJob {
   warmup: number;
   /** How long one call of a hook may take. */
   hookTimeout: number;
+  /** For each rank, if the driver is for RDMA devices. */
+  devices?: RdmaPlan["ranks"];
 }
 
 /** What one process has measured: a rank, or a whole simulation. */
@@ -37,6 +40,8 @@ export interface RankFacts {
   memory: number;
   /** What its driver found, and chose. */
   driver: Record<string, string | number | boolean>;
+  /** How much an RDMA NIC's own counters moved during the run. Ranks that share a NIC share them. */
+  hardwareCounters?: Record<string, number>;
 }
 
 export interface Progress {

@@ -1,10 +1,10 @@
 /** Networks as validated data. */
 import { hostCount, type Topology } from "../topology/topology.ts";
 import { Gbps } from "../units.ts";
-import { type Driver, type Traits, traitsOf } from "./driver.ts";
+import { type Driver, type IpDriver, type Traits, traitsOf } from "./driver.ts";
 
 export type Sim = { kind: "sim"; topology: Topology & { rate: number }; driver?: Driver; payload: boolean };
-export type Emulate = { kind: "emulate"; topology: Topology; driver: Driver; slowdown: number };
+export type Emulate = { kind: "emulate"; topology: Topology; driver: IpDriver; slowdown: number };
 export type Local = { kind: "local"; ranks: number; driver: Driver };
 export type Network = Sim | Emulate | Local;
 

@@ -23,12 +23,13 @@ function routeOf(topology: Topology, src: number, dst: number): { rates: number[
  * loss. That is null where no link has a rate.
  */
 export function idealTimes(
-  { network, transport: { chunk } }: Experiment,
+  { network, transport }: Experiment,
 ): (src: number, dst: number, size: number) => number | null {
-  if (network.kind === "local") return () => null;
+  if (network.kind === "local" || transport.preset) return () => null;
+  const { chunk } = transport;
   const topology = runningTopology(network);
   const traits = networkTraits(network);
-  const [stride, header] = [strideOf(traits), constants.headerSize + traits.overhead];
+  const [stride, header] = [strideOf(traits), (traits.placing ? 0 : constants.headerSize) + traits.overhead];
   return (src, dst, size) => {
     const { rates, capacity } = routeOf(topology, src, dst);
     if (capacity === Infinity) return null;

@@ -89,8 +89,8 @@ export class Result {
   readonly paths: PathUse[];
   /** Seconds that all engines together spent working in the timed parts. Simulated hosts take none. */
   readonly cpu: number;
-  /** How the policies ran. */
-  readonly mode: "script" = "script";
+  /** How the policies ran, or that the NIC's own transport did. */
+  readonly mode: "script" | "hardware";
   /** The least MTU that a connection agreed on, and the least round trip on the idle network. Null with one rank. */
   readonly mtu: number | null;
   readonly baseRtt: number | null;
@@ -129,6 +129,7 @@ export class Result {
     this.counters = countersOf(outcome);
     this.paths = pathsOf(reports, experiment.transport.paths);
     this.cpu = sum(reports, ({ readings }) => readings.busy);
+    this.mode = experiment.transport.preset ?? "script";
     this.mtu = least("mtu");
     this.baseRtt = least("baseRtt");
     this.ranks = reports.flatMap(({ rank }) => rank ?? []);

@@ -15,8 +15,18 @@ function headline({ workload, network }: Experiment): string {
   if (workload.kind === "allreduce") what += ` (${workload.dtype} ${workload.op}, ${workload.algorithm})`;
   const where = network.kind === "local" ? "local" : `${network.kind}(${network.topology.kind})`;
   const slowdown = network.kind === "emulate" && network.slowdown > 1 ? `, slowed ${network.slowdown}x` : "";
-  const driver = network.driver ? `, ${network.driver.kind}` : "";
+  const driver = network.driver
+    ? `, ${network.driver.kind}${"qp" in network.driver ? ` ${network.driver.qp}` : ""}`
+    : "";
   return `${what} on ${counted(rankCount(network), "rank")}: ${where}${driver}${slowdown}`;
+}
+
+function describe(transport: Experiment["transport"]): string {
+  if (transport.preset) return "the NIC's own";
+  const policies = [transport.cc, transport.lb, transport.recovery].map((form) =>
+    typeof form === "string" ? form : form.name
+  );
+  return `${formatBytes(transport.chunk)} chunks; ${policies.join(", ")}`;
 }
 
 const alwaysShown: (keyof Counters)[] = ["retransmits", "drops"];
@@ -24,6 +34,7 @@ const shownIfAny: (keyof Counters)[] = [
   "marks",
   "pathsLost",
   "pathsFound",
+  "fences",
   "clamps",
   "foreign",
   "malformed",
@@ -35,9 +46,6 @@ export function summarize(result: Result): string {
   const { transport } = experiment;
   const times = distributionOf(result.times);
   const spread = `mean of ${count(result.times.length)}; median ${formatTime(times.p50)}, max ${formatTime(times.max)}`;
-  const policies = [transport.cc, transport.lb, transport.recovery].map((form) =>
-    typeof form === "string" ? form : form.name
-  );
   const events = [...alwaysShown, ...shownIfAny.filter((name) => counters[name])].map((name) =>
     `${name} ${count(counters[name])}`
   );
@@ -53,7 +61,7 @@ export function summarize(result: Result): string {
       : [],
     [
       "transport",
-      `${counted(transport.paths, "path")}, ${formatBytes(transport.chunk)} chunks; ${policies.join(", ")}`,
+      `${counted(transport.paths, "path")}, ${describe(transport)}`,
     ],
     ["packets", `${count(counters.packets)}; ${events.join(", ")}`],
     ["check", wrong === null ? "not checked" : wrong ? `${counted(wrong, "element")} WRONG` : "every element is right"],

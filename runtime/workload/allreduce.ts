@@ -3,7 +3,7 @@ import { type Expression, rank, type Value } from "./expression.ts";
 import { input, output, type Program } from "./program.ts";
 import { type Allreduce, coldSize, type Parts, type Setting, stagingLimit } from "./workload.ts";
 
-type Algorithm = Pick<Parts, "connect" | "run"> & { staged: number; messages: number };
+type Algorithm = Pick<Parts, "connect" | "run"> & { staged: number; scratch: number; messages: number };
 
 export function defaultAllreduce(size: number, ranks: number): Allreduce["algorithm"] {
   return size <= (ranks <= 2 ? 512 : 64) * KiB ? "recursiveDoubling" : "ring";
@@ -13,9 +13,9 @@ export function allreduceParts(program: Program, workload: Allreduce, setting: S
   const { size, inPlace } = workload;
   const { ranks } = setting;
   const write = ranks === 1 ? alone : workload.algorithm === "ring" ? ring : recursiveDoubling;
-  const { connect, run, staged, messages } = write(program, workload, setting);
+  const { connect, run, staged, scratch, messages } = write(program, workload, setting);
   return {
-    buffers: { input: inPlace ? 0 : size, output: size, staging: staged },
+    buffers: { input: inPlace ? 0 : size, output: size, scratch: setting.placing ? scratch : 0, staging: staged },
     inPlace,
     bytes: size,
     busFactor: 2 * (ranks - 1) / ranks,
@@ -28,7 +28,7 @@ export function allreduceParts(program: Program, workload: Allreduce, setting: S
 
 function alone(program: Program, { size, inPlace }: Allreduce): Algorithm {
   const run = () => inPlace || program.copy({ buffer: output, size }, { buffer: input });
-  return { connect() {}, run, staged: 0, messages: 0 };
+  return { connect() {}, run, staged: 0, scratch: 0, messages: 0 };
 }
 
 /**
@@ -75,7 +75,13 @@ function recursiveDoubling(program: Program, { size, inPlace, recordFlows }: All
   }
 
   const staged = small ? 4 * (rounds + 1) * size : ranks === 2 && !inPlace ? 0 : 2 * size + 1;
-  return { connect, run, staged, messages: core * rounds + 2 * (ranks - core) };
+  return {
+    connect,
+    run,
+    staged,
+    scratch: ranks === 2 && !inPlace ? 0 : size,
+    messages: core * rounds + 2 * (ranks - core),
+  };
 }
 
 const ringPiece = 256 * KiB;
@@ -93,7 +99,7 @@ const ringDepth = { links: 32, memory: 8 };
 function ring(
   program: Program,
   { size, inPlace, recordFlows }: Allreduce,
-  { ranks, chunk, limit }: Setting,
+  { ranks, chunk, limit, placing }: Setting,
 ): Algorithm {
   const share = size / ranks;
   const wanted = Math.max(
@@ -109,7 +115,9 @@ function ring(
   const units = Math.ceil(size / unit);
   const steps = 2 * (ranks - 1);
   const messages = groups * steps * depth;
-  const lookahead = Math.min(messages, 4 * depth);
+  const lookahead = Math.min(messages, (placing && inPlace ? 2 : 4) * depth);
+  // In place, each message that is under way lands in a slot of its own.
+  const [slots, slot] = [Math.min(messages, lookahead + depth), Math.ceil(units / pieces) * unit];
   const [next, previous] = [{ peer: rank.plus(1).mod(ranks) }, { peer: rank.minus(1).mod(ranks) }];
   const first = inPlace ? output : input;
   const isLarge = Number(size >= coldSize && !inPlace);
@@ -130,6 +138,7 @@ function ring(
     program.receive({ buffer: output, offset, size, cold: step.is(steps - 1).times(isLarge) }, previous, {
       buffer: step.below(ranks - 1).choose(first, -1),
       offset,
+      via: message.mod(slots).times(slot),
     });
   }
 
@@ -148,5 +157,11 @@ function ring(
   }
 
   const connect = () => (program.connect(next), program.accept(previous));
-  return { connect, run, staged: small ? 8 * (size + unit * ranks) : 0, messages: messages * ranks };
+  return {
+    connect,
+    run,
+    staged: small ? 8 * (size + unit * ranks) : 0,
+    scratch: inPlace ? slots * slot : 0,
+    messages: messages * ranks,
+  };
 }

@@ -34,7 +34,10 @@ export function flowsParts(program: Program, { flows }: Flows, { ranks }: Settin
 
   return {
     buffers: { input: program.table(inputSizes)(rank), output: program.table(outputSizes)(rank) },
-    totalMemory: inputSizes.reduce((sum, size) => sum + size, bytes),
+    memory: {
+      total: inputSizes.reduce((sum, size) => sum + size, bytes),
+      most: inputSizes.reduce((most, size, rank) => Math.max(most, size + outputSizes[rank]), 0),
+    },
     bytes,
     flowCount: flows.length,
     connect(): void {

@@ -11,7 +11,7 @@ export function pingpongParts(program: Program, { size, src, dst }: Pingpong): P
 
   return {
     buffers: { input: rank.is(src).times(size), output: plays.times(size), staging: staged * 4 * size },
-    totalMemory: 3 * size,
+    memory: { total: 3 * size, most: 2 * size },
     bytes: 2 * size,
     connect: () => program.when(plays, () => (program.connect(other), program.accept(other))),
     run: () =>

@@ -4,6 +4,7 @@ import { code, Expression, of, type Value } from "./expression.ts";
 
 export const input: number = numberOf("buffer", "input");
 export const output: number = numberOf("buffer", "output");
+export const scratch: number = numberOf("buffer", "scratch");
 export const staging: number = numberOf("buffer", "staging");
 
 /** A place in one of a rank's buffers. */
@@ -111,9 +112,13 @@ export class Program {
     this.#step("send", ...words(range), peer, channel, staged, flow);
   }
 
-  /** With `reduceWith`, the range gets the reduction of that place and the message, packet by packet. */
-  receive(range: Range, { peer, channel = 0 }: Route, reduceWith: Place = { buffer: -1 }): void {
-    this.#step("receive", ...words(range), peer, channel, reduceWith.buffer, reduceWith.offset ?? 0, range.cold ?? 0);
+  /**
+   * With `reduceWith`, the range gets the reduction of that place and the message, piece by piece. If the two are one
+   * place, a placing driver writes the message to the scratch buffer first, at the offset `via`.
+   */
+  receive(range: Range, { peer, channel = 0 }: Route, reduceWith: Place & { via?: Value } = { buffer: -1 }): void {
+    const { buffer, offset = 0, via = 0 } = reduceWith;
+    this.#step("receive", ...words(range), peer, channel, buffer, offset, range.cold ?? 0, via);
   }
 
   /** Waits for all but the newest `remaining`. */

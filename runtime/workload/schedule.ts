@@ -5,7 +5,7 @@ import { alltoallParts } from "./alltoall.ts";
 import { rank } from "./expression.ts";
 import { flowsParts } from "./flows.ts";
 import { pingpongParts } from "./pingpong.ts";
-import { input, output, Program, staging } from "./program.ts";
+import { input, output, Program, scratch, staging } from "./program.ts";
 import { streamsParts } from "./streams.ts";
 import type { Parts, Setting, Workload } from "./workload.ts";
 
@@ -24,9 +24,12 @@ export interface Entries {
   linger: number;
 }
 
-export interface Schedule extends Required<Pick<Parts, "bytes" | "busFactor" | "flowCount" | "totalMemory">> {
+export interface Schedule extends Required<Pick<Parts, "bytes" | "busFactor" | "flowCount">> {
+  totalMemory: number;
   code: Float64Array<ArrayBuffer>;
   entries: Entries;
+  /** Bytes in the buffers of the rank that has the most. */
+  rankMemory: number;
 }
 
 function partsOf(program: Program, workload: Workload, setting: Setting): Parts {
@@ -52,7 +55,8 @@ export function scheduleOf(workload: Workload, setting: Setting & { barriers: bo
 
 export function assemble(program: Program, parts: Parts, setting: Setting & { barriers: boolean }): Schedule {
   const { ranks, check } = setting;
-  const { input: inputSize = 0, output: outputSize = 0, staging: stagingSize = 0 } = parts.buffers;
+  const { input: inputSize = 0, output: outputSize = 0, scratch: scratchSize = 0, staging: stagingSize = 0 } =
+    parts.buffers;
   const channel = constants.controlChannel;
   // A dissemination barrier: in round k, each rank hears from the one 2^k places back.
   const rounds = Array.from({ length: setting.barriers ? Math.ceil(Math.log2(ranks)) : 0 }, (_, round) => ({
@@ -78,6 +82,7 @@ export function assemble(program: Program, parts: Parts, setting: Setting & { ba
     setup: program.section(() => {
       program.allocate(input, inputSize);
       program.allocate(output, outputSize);
+      program.allocate(scratch, scratchSize);
       program.allocate(staging, stagingSize);
       parts.connect();
       for (const { to, from } of rounds) program.connect(to), program.accept(from);
@@ -99,7 +104,9 @@ export function assemble(program: Program, parts: Parts, setting: Setting & { ba
     drain: program.section(() => program.drain()),
     linger: program.section(() => program.compute(2e8)),
   };
+  const evenSize = Number(inputSize) + Number(outputSize);
   const { bytes, busFactor = 1, flowCount = 0 } = parts;
-  const totalMemory = (parts.totalMemory ?? ranks * (Number(inputSize) + Number(outputSize))) + ranks * stagingSize;
-  return { code: program.finish(), entries, bytes, busFactor, flowCount, totalMemory };
+  const { total, most } = parts.memory ?? { total: ranks * evenSize, most: evenSize };
+  const [totalMemory, rankMemory] = [total + ranks * (scratchSize + stagingSize), most + scratchSize + stagingSize];
+  return { code: program.finish(), entries, bytes, busFactor, flowCount, totalMemory, rankMemory };
 }

@@ -50,7 +50,7 @@ export function streamsParts(program: Program, workload: Streams, setting: Setti
 
   return {
     buffers: { input: sends.times(inputSize), output: receives.times(fanIn * slots * size) },
-    totalMemory: senders * (inputSize + slots * size),
+    memory: { total: senders * (inputSize + slots * size), most: inputSize + fanIn * slots * size },
     bytes: fanIn * messages * size,
     flowCount: senders * messages,
     connect(): void {

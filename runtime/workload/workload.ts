@@ -32,17 +32,19 @@ export interface Setting {
   chunk: number;
   /** What bounds the speed. */
   limit: "links" | "memory";
+  /** Whether the NIC writes messages in place before the engine sees them. */
+  placing: boolean;
   check: boolean;
 }
 
 /** Each function writes its part of the program. */
 export interface Parts {
   /** The size of each buffer on a rank. */
-  buffers: { input?: Value; output?: Value; staging?: number };
+  buffers: { input?: Value; output?: Value; scratch?: number; staging?: number };
   /** The output buffer holds the input at first. */
   inPlace?: boolean;
-  /** Bytes in all ranks' buffers, if these differ by rank. */
-  totalMemory?: number;
+  /** Bytes of input and output on all ranks, and on the one with the most, if they differ by rank. */
+  memory?: { total: number; most: number };
   /** `algbw` is this over the time, and `busbw` is that times `busFactor`. */
   bytes: number;
   busFactor?: number;

@@ -3,7 +3,7 @@ import { KiB, MiB, pair, star } from "../../mod.ts";
 import { mean } from "../../runtime/result/statistics.ts";
 import { formatBytes, formatTime } from "../../runtime/units.ts";
 import { type Contest, race, weft } from "./contender.ts";
-import { tunedPeers } from "./peers.ts";
+import { bareUdp, tunedPeers } from "./peers.ts";
 import { printTable, times } from "./table.ts";
 
 async function sweep(title: string, topology: Contest["topology"], sizes: number[], rounds: number): Promise<void> {
@@ -12,20 +12,20 @@ async function sweep(title: string, topology: Contest["topology"], sizes: number
     return { size, iterations, warmup: Math.ceil(iterations / 3) };
   });
   for (const operation of ["allreduce", "alltoall"] as const) {
-    const scores = await race({ topology, operation, points }, [weft, ...tunedPeers(operation)], rounds);
-    const ratios = scores.map((score) => Math.min(score["Open MPI"].time, score.Gloo.time) / score.Weft.time);
+    const limits = topology.kind === "pair" ? [bareUdp] : [];
+    const scores = await race({ topology, operation, points }, [weft, ...limits, ...tunedPeers(operation)], rounds);
+    const ours = ["Weft", ...limits.map(({ library }) => library)];
+    const ratios = ours.map((library) =>
+      scores.map((score) => Math.min(score["Open MPI"].time, score.Gloo.time) / score[library].time)
+    );
+    const libraries = ["Weft", "Open MPI", "Gloo"];
     const rows = scores.map((score, index) => [
       formatBytes(sizes[index]),
-      ...["Weft", "Open MPI", "Gloo"].map((library) => formatTime(score[library].time)),
-      times(ratios[index]),
-      score["Open MPI"].tuning,
+      ...libraries.map((library) => formatTime(score[library].time)),
+      ...ratios.map((column) => times(column[index])),
     ]);
-    rows.push(["Geometric mean", "", "", "", times(Math.exp(mean(ratios.map(Math.log)))), ""]);
-    printTable(
-      `${operation}, ${title}`,
-      ["Size", "Weft", "Open MPI", "Gloo", "Speed-up", "Open MPI's best tuning"],
-      rows,
-    );
+    rows.push(["Geometric mean", "", "", "", ...ratios.map((column) => times(Math.exp(mean(column.map(Math.log)))))]);
+    printTable(`${operation}, ${title}`, ["Size", ...libraries, "Speed-up", ...limits.map(() => "Bare UDP's")], rows);
   }
 }
 

@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { clean, crowded } from "./collectives.ts";
 import { goodput, multipath, tail } from "./fabric.ts";
 import { memory, start } from "./footprint.ts";
+import { engine, guest } from "./rdma.ts";
 import { afXdp } from "./xdp.ts";
 
 const suites: Record<string, (rounds: number) => Promise<void>> = {
@@ -14,6 +15,8 @@ const suites: Record<string, (rounds: number) => Promise<void>> = {
   xdp: afXdp,
   start,
   memory,
+  engine,
+  guest,
 };
 
 const { values, positionals } = parseArgs({

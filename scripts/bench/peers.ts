@@ -36,6 +36,8 @@ async function buildPeers(): Promise<string> {
     join(nativeRoot, "schedule/pattern.c"),
   ], here);
   await capture(["mpicc", "-O2", source("mpi.c"), ...objects, "-o", "mpi"], here);
+  const bare = [source("bare_udp.c"), join(nativeRoot, "schedule/kernels.c"), ...objects];
+  await capture(["cc", ...commonFlags, "-I", nativeRoot, ...bare, "-o", "bare_udp"], here);
   // Gloo's reductions are templates, so they get the best code that this machine has.
   await capture(
     ["c++", "-O3", "-march=native", source("gloo.cpp"), ...objects, "-lgloo", "-pthread", "-o", "gloo"],
@@ -140,6 +142,30 @@ export function gloo(algorithm: "ring" | "halving-doubling"): Contender {
     },
   };
 }
+
+/** No peer, but the most that kernel UDP could give two ranks at an MTU of 9000. */
+export const bareUdp: Contender = {
+  library: "Bare UDP",
+  tuning: "",
+  async time(contest, round) {
+    const folder = await (built ??= buildPeers());
+    await using fabric = await fabricFor(contest, round);
+    const outputs = fabric.hosts.map(({ enter, address }, rank) => {
+      const env = { RANK: `${rank}`, ADDRESS: address, PEER: fabric.hosts[1 - rank].address };
+      return capture([
+        ...enter,
+        "taskset",
+        "-c",
+        `${rank}`,
+        "timeout",
+        "60",
+        join(folder, "bare_udp"),
+        ...argumentsOf(contest),
+      ], { env });
+    });
+    return parse((await Promise.all(outputs))[0]);
+  },
+};
 
 /** Each algorithm that could be the best one, with and without the rendezvous protocol. */
 export function tunedPeers(operation: Contest["operation"], settings: Record<string, string> = {}): Contender[] {

@@ -6,15 +6,13 @@ import type { Driver } from "../driver.ts";
 import { timeoutError } from "../execution.ts";
 import type { FabricHost } from "../fabric/types.ts";
 import type { Job, Report, Supervision } from "../job.ts";
-import type { Orders } from "./messages.ts";
 import { RankProcess } from "./process.ts";
 
-async function buildLibraries(driver: Driver): Promise<Orders["libraries"]> {
-  const xdp = driver.kind === "xdp"
-    ? import("../../../ffi/xdp.ts").then(({ xdpTarget }) => build(xdpTarget))
-    : undefined;
-  const built = await Promise.all([buildCore(), xdp]);
-  return { core: built[0], xdp: built[1] };
+/** A driver that needs more than a compiler is a library of its own. */
+async function buildDriver({ kind }: Driver): Promise<string | undefined> {
+  if (kind === "udp") return undefined;
+  if (kind === "xdp") return build((await import("../../../ffi/xdp.ts")).xdpTarget);
+  return build((await import("../../../ffi/rdma/rdma.ts")).rdmaTargets[kind]);
 }
 
 /** Peers notice a frozen rank only while they wait for it. This notices one at any time, and sooner. */
@@ -43,7 +41,7 @@ export async function runRanks(
   beforeTiming?: () => Promise<void>,
 ): Promise<Report[]> {
   const { signal, timeout, onProgress } = supervision;
-  const libraries = await buildLibraries(driver);
+  const libraries = { core: await buildCore(), driver: await buildDriver(driver) };
   signal?.throwIfAborted();
   const { promise: failure, reject: fail } = Promise.withResolvers<never>();
   failure.catch(() => {});

@@ -2,7 +2,7 @@
 import { type Core, loadCore } from "../../../ffi/core.ts";
 import { type OpenDriver, openUdp } from "../../../ffi/udp.ts";
 import { WeftError } from "../../errors.ts";
-import { forRank, traitsOf } from "../driver.ts";
+import { forRank, isRdma, traitsOf } from "../driver.ts";
 import { Execution } from "../execution.ts";
 import { decode, encode, type FromRank, type Message, type Orders, type ToRank } from "./messages.ts";
 
@@ -20,11 +20,15 @@ function say(message: Message<FromRank>): void {
 }
 
 async function openDriver(core: Core, { rank, host, driver, libraries, job }: Orders): Promise<OpenDriver> {
-  const { paths } = job.settings;
+  const { paths, ranks, keyLow, keyHigh } = job.settings;
+  if (isRdma(driver)) {
+    const { openRdma } = await import("../../../ffi/rdma/rdma.ts");
+    return openRdma(libraries.driver!, job.devices![rank], { rank, ranks, keyLow, keyHigh });
+  }
   const mtu = forRank(driver.mtu, rank);
   if (driver.kind === "xdp") {
     const { openXdp } = await import("../../../ffi/xdp.ts");
-    return openXdp(libraries.xdp!, { ...host, paths, mtu, zeroCopy: driver.zeroCopy });
+    return openXdp(libraries.driver!, { ...host, paths, mtu, zeroCopy: driver.zeroCopy });
   }
   return openUdp(core, host.address, {
     ...traitsOf(driver, mtu),
@@ -60,7 +64,12 @@ async function serve(orders: Orders): Promise<void> {
     await execution.serveUntil(hear("go"));
   }
   const report = await execution.measure();
-  report.rank = { address: orders.host.address, memory: peakMemory(), driver: driver.effective };
+  report.rank = {
+    address: orders.host.address || driver.address,
+    memory: peakMemory(),
+    driver: driver.effective,
+    hardwareCounters: driver.hardwareCounters?.(),
+  };
   say({ kind: "report", body: report });
   // Nothing more comes: the process is ended once every rank has reported.
   await execution.serveUntil(hear("go"));

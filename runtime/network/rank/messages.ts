@@ -9,7 +9,7 @@ export interface Orders {
   host: { address: string; interface: string };
   driver: Driver;
   /** Where the libraries were built. */
-  libraries: { core: string; xdp?: string };
+  libraries: { core: string; driver?: string };
   job: Job;
   timeout: Supervision["timeout"];
   reportsProgress: boolean;

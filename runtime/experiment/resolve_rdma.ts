@@ -1,0 +1,52 @@
+/** Settles a verbs or EFA driver's options: against this machine's devices, or for the simulator to act as. */
+import type { RdmaPlan } from "../../ffi/rdma/rdma.ts";
+import { OptionError } from "../errors.ts";
+import type { RdmaDriver } from "../network/driver.ts";
+import type { Workload } from "../workload/workload.ts";
+import { given, refuse } from "./given.ts";
+import type { Parsed } from "./schema.ts";
+
+export type RdmaOptions = Extract<Parsed["network"]["driver"], { kind: "verbs" | "efa" }>;
+
+/** Room for the largest headers in an IP packet. */
+const headers = 64;
+const efaMessage = 8928;
+
+export function simulatedRdma(options: RdmaOptions, linkMtu: number): RdmaDriver {
+  const path = "network.driver";
+  const { kind, qp = kind === "efa" ? "ud" : "uc", mtu, ...rest } = given(options) as RdmaOptions & Partial<RdmaDriver>;
+  for (const [name, value] of Object.entries(rest)) {
+    refuse(`${path}.${name}`, value, "a simulated NIC takes only qp and mtu.");
+  }
+  if (qp === "rc" || qp === "srd") {
+    const advice = `the simulator does not model a NIC's own retransmission. Use ${
+      kind === "efa" ? '"ud"' : '"uc" or "ud"'
+    }.`;
+    throw new OptionError(`${path}.qp`, qp, advice);
+  }
+  const fitting = [512, 1024, 2048, 4096, ...kind === "efa" ? [efaMessage] : []].filter((size) =>
+    size + headers <= linkMtu
+  );
+  if (mtu !== undefined && !fitting.includes(mtu as number)) {
+    throw new OptionError(`${path}.mtu`, mtu, `on links with an MTU of ${linkMtu}, give one of ${fitting.join(", ")}.`);
+  }
+  return { kind, qp, mtu: mtu ?? fitting.at(-1)! };
+}
+
+/** The most ranks that one rank sends to, or receives from. */
+export function peerCount(workload: Workload, ranks: number): number {
+  if (workload.kind === "allreduce") {
+    return workload.algorithm === "ring" ? 1 : Math.max(1, Math.ceil(Math.log2(ranks)));
+  }
+  if (workload.kind === "incast") return workload.senders;
+  return workload.kind === "alltoall" || workload.kind === "flows" ? Math.max(1, ranks - 1) : 1;
+}
+
+/** The code for RDMA devices loads, and is built, only when a run uses them. */
+export async function planDevices(
+  options: RdmaOptions | RdmaDriver,
+  needs: { ranks: number; paths?: number; peers: number; hardware: boolean; memory: number },
+): Promise<RdmaPlan> {
+  const { planRdma } = await import("../../ffi/rdma/rdma.ts");
+  return planRdma(options as Parameters<typeof planRdma>[0], needs);
+}
