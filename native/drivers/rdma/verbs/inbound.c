@@ -47,16 +47,11 @@ static void stop(wf_rdma *rdma, wf_inbound_path *in, wf_sink *sink, wf_time now)
   struct ibv_qp *qp = in->qp;
   if (!qp) return;
   in->qp = NULL;
-  // A reset may wipe completions from the CQ, and each of them is a receive that the SRQ is owed.
+  // Retiring may wipe completions from the CQ, and each of them is a receive that the SRQ is owed.
   (void)ibv_modify_qp(qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
   drain(rdma, in->nic, sink, now);
   in->qp_number = 0;
-  // Only a reset waits for a packet that Soft-RoCE is in the middle of placing.
-  if (ibv_modify_qp(qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_RESET}, IBV_QP_STATE) == 0) {
-    wf_retire_number(rdma, qp, now);
-  } else {
-    (void)ibv_destroy_qp(qp);
-  }
+  wf_retire_number(rdma, in->nic, qp, now);
   drain(rdma, in->nic, sink, now);
 }
 

@@ -78,7 +78,7 @@ wf_nic *wf_nic_for_path(wf_rdma *, uint32_t path);
 struct ibv_qp *wf_path_qp(wf_rdma *, wf_nic *, bool sends, wf_time now);
 bool wf_connect_path(wf_rdma *, wf_nic *, struct ibv_qp *, uint32_t peer, const wf_path_end *theirs, bool sends);
 // Keeps a stopped queue pair for a while, so that no new one gets its number and, with it, its late packets.
-void wf_retire_number(wf_rdma *, struct ibv_qp *, wf_time now);
+void wf_retire_number(wf_rdma *, const wf_nic *, struct ibv_qp *, wf_time now);
 // Destroys those that are old enough, while more than `keep` are left.
 void wf_free_numbers(wf_placing *, uint32_t keep, wf_time now);
 

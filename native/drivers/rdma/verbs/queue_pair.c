@@ -29,7 +29,22 @@ void wf_free_numbers(wf_placing *placing, uint32_t keep, wf_time now) {
   }
 }
 
-void wf_retire_number(wf_rdma *rdma, struct ibv_qp *qp, wf_time now) {
+// These two return 0, or the errno.
+static int move_to(struct ibv_qp *qp, enum ibv_qp_state state) {
+  return ibv_modify_qp(qp, &(struct ibv_qp_attr){.qp_state = state}, IBV_QP_STATE);
+}
+
+static int initialize(const wf_nic *nic, struct ibv_qp *qp, unsigned access) {
+  struct ibv_qp_attr init = {.qp_state = IBV_QPS_INIT, .qp_access_flags = access, .port_num = nic->settings->port};
+  return ibv_modify_qp(qp, &init, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+}
+
+void wf_retire_number(wf_rdma *rdma, const wf_nic *nic, struct ibv_qp *qp, wf_time now) {
+  // Only a reset waits for a packet that Soft-RoCE is in the middle of placing. It then rests in error, with no access.
+  if (move_to(qp, IBV_QPS_RESET) || initialize(nic, qp, 0) || move_to(qp, IBV_QPS_ERR)) {
+    (void)ibv_destroy_qp(qp);
+    return;
+  }
   wf_placing *placing = rdma->placing;
   wf_retired *retired = wf_allocate(1, sizeof *retired);
   *retired = (wf_retired){.qp = qp, .since = now};
@@ -58,10 +73,7 @@ static struct ibv_qp *create(wf_rdma *rdma, wf_nic *nic, bool sends) {
   struct ibv_qp *qp = ibv_create_qp(nic->pd, &wanted);
   wf_leave_node(&policy);
   if (!qp) return NULL;
-  struct ibv_qp_attr init = {.qp_state = IBV_QPS_INIT,
-                             .qp_access_flags = sends ? 0 : IBV_ACCESS_REMOTE_WRITE,
-                             .port_num = nic->settings->port};
-  int cause = ibv_modify_qp(qp, &init, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+  int cause = initialize(nic, qp, sends ? 0 : IBV_ACCESS_REMOTE_WRITE);
   if (!cause) return qp;
   (void)ibv_destroy_qp(qp);
   errno = cause;
