@@ -4,7 +4,8 @@ import type { Given, QueuePairType, RankOptions } from "./options.ts";
 import type { Marking } from "./settings.ts";
 
 const timeoutUnit = 4.096e-6;
-const usual = { trafficClass: 0, serviceLevel: 0, flowLabel: 0, timeout: timeoutUnit * 2 ** 16, retries: 7 };
+// With 7 retries Soft-RoCE never gives up.
+const usual = { trafficClass: 0, serviceLevel: 0, flowLabel: 0, timeout: timeoutUnit * 2 ** 16, retries: 6 };
 
 function whyUseless(name: keyof Marking, { port, gid }: Nic, qp: QueuePairType): string | undefined {
   if (name === "timeout" || name === "retries") {
