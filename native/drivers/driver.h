@@ -66,7 +66,9 @@ struct wf_sink {
   void (*placed)(wf_sink *, const wf_placed *);
   // The peer's NIC has acknowledged the packet or the write with this token.
   void (*sent)(wf_sink *, uint32_t peer, uint64_t token, wf_time now);
-  uint64_t delivered; // Bytes so far. The sink counts them.
+  uint64_t delivered; // The sink counts the bytes so far, and notes when the last of them arrived.
+  wf_time latest;
+  wf_time read_until; // Its owner says that all that arrived before this time has been delivered.
 };
 
 typedef struct wf_driver wf_driver;

@@ -12,31 +12,27 @@ static wf_time outward_queueing(wf_sender *sender, uint32_t one_way, wf_time rtt
   return queueing * WF_NS;
 }
 
-static wf_sample measure(wf_sender *sender, const wf_chunk *chunk, const wf_report *done, uint32_t clock, wf_time now) {
-  wf_sample sample = {.hold = done->hold * WF_NS, .marked = done->marked};
-  sample.rtt = wf_max(WF_NS, now - chunk->sent - sample.hold);
-  sample.queueing = outward_queueing(sender, clock - done->hold - (uint32_t)(chunk->sent / WF_NS), sample.rtt);
+static void measure(wf_sender *sender, const wf_chunk *chunk, const wf_report *done, uint32_t clock, wf_time now) {
+  wf_sample *sample = &sender->last_sample;
+  wf_time hold = done->hold * WF_NS, trip = wf_max(WF_NS, now - chunk->sent - hold);
+  sample->queueing = outward_queueing(sender, clock - done->hold - (uint32_t)(chunk->sent / WF_NS), trip);
+  sample->rtt = trip;
   // The rest of a repeated report's wait was the loss of the first one, and no doing of the receiver's.
-  if (done->flags & WF_REPEATED) sample.hold = wf_min(sample.hold, sender->last_sample.hold);
-  sender->last_sample = sample;
+  sample->hold = done->flags & WF_REPEATED ? wf_min(hold, sample->hold) : hold;
+  sample->marked = done->marked;
   sender->answered = wf_max(sender->answered, chunk->sent);
-  float *smoothed = &sender->paths.rtts[chunk->path], rtt = (float)wf_seconds(sample.rtt);
+  float *smoothed = &sender->paths.rtts[chunk->path], rtt = (float)wf_seconds(trip);
   *smoothed = *smoothed ? *smoothed + (rtt - *smoothed) / 4 : rtt;
   if (!wf_is_control(sender->channel)) {
     wf_path_tally *tally = &sender->engine->context->paths[chunk->path];
     tally->samples++;
-    tally->rtt_sum += wf_seconds(sample.rtt);
+    tally->rtt_sum += wf_seconds(trip);
   }
-  return sample;
 }
 
-// For a chunk that is only known to be in place. The time since it was sent includes whatever hid its report.
-static wf_sample guess(const wf_sender *sender) {
-  const wf_sample *last = &sender->last_sample;
-  return (wf_sample){.rtt = last->rtt ? last->rtt : sender->base_rtt, .queueing = last->queueing};
-}
-
-static void acknowledge(wf_sender *sender, wf_chunk *chunk, wf_sample sample, wf_time now) {
+// A chunk that is only known to be in place is not `measured`: the time since it was sent includes whatever hid its
+// report.
+static void acknowledge(wf_sender *sender, wf_chunk *chunk, bool measured, wf_time now) {
   if (chunk->state == WF_LOST) {
     sender->lost_count--;
   } else {
@@ -49,7 +45,9 @@ static void acknowledge(wf_sender *sender, wf_chunk *chunk, wf_sample sample, wf
   sender->peer->stuck_ticks = 0;
   sender->progressed = wf_max(sender->progressed, now);
   WF_RING_AT(sender->messages, wf_outbound, chunk->message)->unacked--;
-  wf_tell_ack(sender, chunk, &sample, now);
+  const wf_sample *last = &sender->last_sample;
+  wf_sample guess = {.rtt = last->rtt ? last->rtt : sender->base_rtt, .queueing = last->queueing};
+  wf_tell_ack(sender, chunk, measured ? last : &guess, now);
 }
 
 // What may follow a report.
@@ -82,7 +80,8 @@ static void on_report(wf_sender *sender, const wf_frame *frame, const wf_report 
     wf_tell_reordering(sender, chunk, now);
   }
   bool timed = report->kind == WF_DONE && report->attempt == chunk->attempt;
-  acknowledge(sender, chunk, timed ? measure(sender, chunk, report, frame->clock, now) : guess(sender), now);
+  if (timed) measure(sender, chunk, report, frame->clock, now);
+  acknowledge(sender, chunk, timed, now);
 }
 
 static void retire(wf_sender *sender) {
@@ -104,7 +103,7 @@ static void retire(wf_sender *sender) {
 static void on_frame(wf_sender *sender, const wf_frame *frame, wf_time now) {
   for (uint32_t seq = sender->oldest_seq; wf_before(seq, frame->next_seq); seq++) {
     wf_chunk *chunk = wf_unacked_chunk(sender, seq);
-    if (chunk) acknowledge(sender, chunk, guess(sender), now);
+    if (chunk) acknowledge(sender, chunk, false, now);
   }
   if (wf_before(sender->frame_serial, frame->serial)) {
     sender->frame_serial = frame->serial;
@@ -113,7 +112,7 @@ static void on_frame(wf_sender *sender, const wf_frame *frame, wf_time now) {
     sender->room = frame->room;
   }
   retire(sender);
-  if (sender->held_probes) wf_arm(sender->engine, &sender->timer, now + sender->decided.probe_after / 16);
+  if (sender->held_probes) wf_arm(sender->engine, &sender->timer, wf_next_visit(sender, now));
   wf_make_ready(sender);
 }
 
@@ -122,7 +121,7 @@ void wf_on_sent(wf_sink *sink, uint32_t peer, uint64_t token, wf_time now) {
   wf_chunk *chunk = sender ? wf_unacked_chunk(sender, (uint32_t)token) : NULL;
   if (!chunk) return;
   sender->peer->silent_ticks = 0;
-  acknowledge(sender, chunk, guess(sender), now);
+  acknowledge(sender, chunk, false, now);
   retire(sender);
   wf_make_ready(sender);
 }

@@ -11,7 +11,7 @@ wf_engine *wf_engine_open(wf_context *context, wf_driver *driver, uint32_t rank)
   uint64_t key = (uint64_t)settings->key_high << 32 | (uint64_t)settings->key_low;
   wf_engine *engine = wf_allocate(1, sizeof *engine);
   *engine = (wf_engine){
-      .sink = {.deliver = wf_deliver, .placed = wf_on_placed, .sent = wf_on_sent},
+      .sink = {.deliver = wf_deliver, .placed = wf_on_placed, .sent = wf_on_sent, .read_until = WF_NEVER},
       .context = context,
       .driver = driver,
       .key = key,

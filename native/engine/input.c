@@ -36,6 +36,7 @@ void wf_deliver(wf_sink *sink, const wf_incoming *packet) {
   wf_engine *engine = (wf_engine *)sink;
   wf_counters *counters = &engine->context->counters;
   sink->delivered += packet->size;
+  sink->latest = packet->arrived;
   wf_header header;
   switch (wf_open(packet->bytes, packet->size, engine->key, engine->rank, &header)) {
   case WF_FOREIGN: counters->foreign++; break;

@@ -105,5 +105,6 @@ static bool on_write(wf_engine *engine, const wf_placed *write) {
 void wf_on_placed(wf_sink *sink, const wf_placed *write) {
   wf_engine *engine = (wf_engine *)sink;
   sink->delivered += write->size + WF_HEADER_SIZE;
+  sink->latest = write->arrived;
   if (!on_write(engine, write)) engine->context->counters.out_of_range++;
 }

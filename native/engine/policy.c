@@ -26,12 +26,13 @@ static void take_decisions(wf_sender *sender, const wf_event *event) {
   if (!isnan(event->window)) decided->window = event->window;
   uint32_t clamps = !(event->window > 0);
   // The rest seldom changes, and takes arithmetic.
-  const double asked[] = {event->rate, event->reorder_window, event->probe_after, event->timeout};
-  if (!(asked[0] == decided->asked[0] && asked[1] == decided->asked[1] && asked[2] == decided->asked[2] &&
-        asked[3] == decided->asked[3])) {
+  double *asked = decided->asked;
+  if (event->rate != asked[0] || event->reorder_window != asked[1] || event->probe_after != asked[2] ||
+      event->timeout != asked[3]) {
     // The slowest pace is a chunk each second.
     if (event->rate > 0) decided->pace = 1e12 / (event->rate > sender->chunk_size ? event->rate : sender->chunk_size);
-    memcpy(decided->asked, asked, sizeof asked);
+    memcpy(asked, (double[]){event->rate, event->reorder_window, event->probe_after, event->timeout},
+           sizeof decided->asked);
     decided->clamps = !(event->rate >= sender->chunk_size) +
                       take_time(sender, &decided->reorder_window, event->reorder_window, 0) +
                       take_time(sender, &decided->probe_after, event->probe_after, SHORTEST_WAIT) +

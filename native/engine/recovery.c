@@ -126,14 +126,21 @@ static void fence(wf_sender *sender, uint32_t seq, wf_chunk *chunk, wf_time now)
   ask_again_later(sender, chunk, now);
 }
 
+// Each visit reads every chunk in flight, so visits are spaced.
+wf_time wf_next_visit(const wf_sender *sender, wf_time now) {
+  return now + sender->decided.probe_after / (sender->next_seq - sender->oldest_seq > 256 ? 2 : 16);
+}
+
 void wf_recover(wf_sender *sender, wf_time now) {
   wf_time next = WF_NEVER;
+  // The answer may be waiting behind other packets.
+  wf_time known = wf_min(now, sender->engine->sink.read_until);
   bool is_oldest = true;
   sender->held_probes = false;
   for (uint32_t seq = sender->oldest_seq; seq != sender->next_seq; seq++) {
     wf_chunk *chunk = wf_chunk_at(sender, seq);
     if (chunk->state == WF_ACKED || chunk->state == WF_LOST || chunk->state == WF_LEAVING) continue;
-    if (chunk->due <= now) {
+    if (chunk->due <= known) {
       if (chunk->state != WF_FLYING || wf_path_is_dead(sender, chunk->path)) {
         if (sender->placing && chunk->state != WF_GAPPED) {
           fence(sender, seq, chunk, now);
@@ -146,7 +153,7 @@ void wf_recover(wf_sender *sender, wf_time now) {
       // Unless something later has been answered, the peer may only be slow. Once it falls silent, one probe finds out.
       bool overtaken = chunk->sent < sender->answered;
       wf_time silence = sender->progressed + patience_for(sender, chunk->path);
-      if (overtaken || (is_oldest && silence <= now)) {
+      if (overtaken || (is_oldest && silence <= known)) {
         probe(sender, seq, chunk, now);
       } else {
         sender->held_probes = true;
@@ -158,7 +165,6 @@ void wf_recover(wf_sender *sender, wf_time now) {
     is_oldest = false;
     next = wf_min(next, chunk->due);
   }
-  // Each visit reads every chunk in flight, so visits are spaced.
-  if (next != WF_NEVER) wf_arm(sender->engine, &sender->timer, wf_max(next, now + sender->decided.probe_after / 16));
+  if (next != WF_NEVER) wf_arm(sender->engine, &sender->timer, wf_max(next, wf_next_visit(sender, now)));
   if (sender->paths.dead_count) wf_knock_on_dead_paths(sender, now);
 }

@@ -317,6 +317,7 @@ void wf_on_sent(wf_sink *, uint32_t peer, uint64_t token, wf_time now);
 // recovery.c
 void wf_expect_ack(wf_sender *, wf_chunk *, wf_time now);
 void wf_on_gap(wf_sender *, wf_chunk *, const wf_report *, const wf_packet_set *arrived, wf_time now);
+wf_time wf_next_visit(const wf_sender *, wf_time now);
 void wf_recover(wf_sender *, wf_time now);
 
 // paths.c

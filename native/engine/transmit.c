@@ -57,13 +57,14 @@ static uint32_t next_chunk_size(wf_sender *sender) {
 static uint32_t cut_chunk(wf_sender *sender, uint32_t bytes) {
   uint32_t seq = sender->next_seq++;
   wf_ring_reach(&sender->chunks, &sender->engine->context->pool, sizeof(wf_chunk), sender->oldest_seq, seq);
-  *wf_chunk_at(sender, seq) = (wf_chunk){
-      .offset = sender->cut_offset,
-      .gap_seen = WF_NEVER,
-      .message = sender->cutting,
-      .bytes = bytes,
-      .missing = bytes,
-  };
+  // Field by field, since clearing the whole takes a string instruction that is slow to start. Sending sets the rest.
+  wf_chunk *chunk = wf_chunk_at(sender, seq);
+  chunk->arrived = (wf_packet_set){0};
+  chunk->offset = sender->cut_offset;
+  chunk->gap_seen = WF_NEVER;
+  chunk->message = sender->cutting;
+  chunk->bytes = chunk->missing = bytes;
+  chunk->attempt = 0;
   wf_outbound *message = WF_RING_AT(sender->messages, wf_outbound, sender->cutting);
   message->unacked++;
   sender->unacked++;

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-enum { POLLS_PER_TURN = 16 };
+enum { POLLS_PER_TURN = 64 };
+#define BACKLOG (20 * WF_US)
 
 // An idle rank spins at first, then lets others have its core, and at last sleeps, since waking takes tens of µs.
 #define SPIN (20 * WF_US)
@@ -37,14 +38,17 @@ static void begin(wf_world *world, uint32_t entry, int64_t iteration) {
 }
 
 // Takes about as much as a flush sends, since a poll that finds nothing can cost a system call. It stops at the first
-// completion, which something may be waiting to answer.
+// completion, which something may be waiting to answer, unless packets have been piling up.
 static bool receive(host *self, wf_time *now) {
-  const wf_sink *engine = wf_engine_sink(self->engine);
+  wf_sink *engine = wf_engine_sink(self->engine);
   uint64_t enough = engine->delivered + self->driver->burst_size / 2;
   bool any = wf_fault_filter_release(&self->filter, *now);
-  for (int i = 0; i < POLLS_PER_TURN && engine->delivered < enough && !wf_has_completion(self->engine); i++) {
+  for (int i = 0; i < POLLS_PER_TURN && engine->delivered < enough; i++) {
+    if (wf_has_completion(self->engine) && *now - engine->latest < BACKLOG) break;
     uint64_t before = engine->delivered;
-    if (!self->driver->poll(self->driver, self->sink, *now)) break;
+    bool found = self->driver->poll(self->driver, self->sink, *now);
+    engine->read_until = found ? engine->latest : WF_NEVER;
+    if (!found) break;
     *now = wf_since(self->origin);
     if (engine->delivered == before) wf_engine_recheck(self->engine, *now);
     any = true;

@@ -2,13 +2,13 @@
 import { constants } from "../../ffi/layout.ts";
 import { OptionError } from "../errors.ts";
 import { fullBurst, isRdma, strideOf } from "../network/driver.ts";
-import { type Network, networkTraits } from "../network/network.ts";
+import { lineRateOf, type Network, networkTraits } from "../network/network.ts";
 import { type Slot, slots } from "../policy/library.ts";
 import { Policy, type Signal } from "../policy/policy.ts";
 import type { SerialPolicy } from "../policy/serial/form.ts";
 import { revive } from "../policy/serial/revive.ts";
 import { serialize } from "../policy/serial/serialize.ts";
-import { formatBytes, KiB } from "../units.ts";
+import { formatBytes, Gbps, KiB } from "../units.ts";
 import type { Scripted, Transport } from "./experiment.ts";
 import { refuse } from "./given.ts";
 import { ownForms, type Parsed } from "./schema.ts";
@@ -41,7 +41,11 @@ async function resolvePolicy(slot: Slot, transport: Given, network: Network): Pr
 
 function resolveChunk(chunk: number | undefined, network: Network): number {
   const traits = networkTraits(network);
-  if (chunk === undefined) return network.driver && !isRdma(network.driver) ? fullBurst(traits) : 32 * KiB;
+  if (chunk === undefined) {
+    if (!network.driver || isRdma(network.driver)) return 32 * KiB;
+    // AF_XDP has no datagram to fill, and on a fast link each acknowledgement takes time from sending.
+    return fullBurst(traits) * (network.driver.kind === "xdp" && lineRateOf(network) >= 25 * Gbps ? 2 : 1);
+  }
   const most = strideOf(traits) * constants.maxChunkPackets;
   if (traits.placing || chunk <= most) return chunk;
   const advice =

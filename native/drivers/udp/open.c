@@ -60,7 +60,7 @@ static int bound_socket(const wf_udp *udp) {
 static bool open_path(wf_udp *udp, int buffer) {
   int fd = bound_socket(udp);
   if (fd < 0) return false;
-  udp->paths[udp->path_count++] = (wf_udp_path){.socket = fd, .connected_peer = -1};
+  udp->paths[udp->path_count++] = (wf_udp_path){.socket = fd};
   bool v4 = udp->local.any.sa_family == AF_INET;
   // Never fragment, and ask switches for ECN marks. Nothing reads this socket, so it keeps no strays.
   return (v4 ? set(fd, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO) && set(fd, IPPROTO_IP, IP_TOS, IPTOS_ECN_ECT0)
@@ -120,6 +120,7 @@ wf_driver *wf_udp_open(const char *address, const wf_udp_settings *settings, cha
     return NULL;
   }
   udp->offload = settings->offload;
+  udp->first_peer = -1;
   udp->inbox = wf_allocate(1, WF_UDP_MAX_DATAGRAM + 128);
   udp->driver = (wf_driver){
       .kind = WF_DATAGRAM,

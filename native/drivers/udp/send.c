@@ -1,5 +1,6 @@
 // Sending: a run of equal packets goes down in one call, and the kernel or the NIC cuts it up (GSO).
 #include "drivers/udp/udp.h"
+#include "engine/wire.h"
 #include <errno.h>
 #include <netinet/udp.h>
 #include <stdio.h>
@@ -31,17 +32,32 @@ static wf_udp_address destination(const wf_udp *udp, uint32_t peer, uint32_t pat
   return address;
 }
 
+static bool set_segment(wf_udp_path *path, uint32_t size) {
+  path->segment = size;
+  return setsockopt(path->socket, IPPROTO_UDP, UDP_SEGMENT, &size, sizeof size) == 0;
+}
+
+// The first packet is a handshake's, so no timed send pays for this.
+static void ready_paths(wf_udp *udp, uint32_t peer) {
+  udp->first_peer = peer;
+  udp->connected = true;
+  for (uint32_t path = 0; path < udp->path_count; path++) {
+    wf_udp_address to = destination(udp, peer, path);
+    udp->connected &= connect(udp->paths[path].socket, &to.any, udp->address_size) == 0;
+    if (udp->offload)
+      udp->offload = set_segment(&udp->paths[path], WF_HEADER_SIZE + wf_stride(udp->driver.packet_size));
+  }
+}
+
 // Returns 0, or the errno.
 static int send_run(wf_udp *udp, uint32_t peer, uint32_t path, const wf_outgoing *packets, uint32_t count) {
   wf_udp_path *from = &udp->paths[path];
   wf_udp_address to = destination(udp, peer, path);
-  if (from->connected_peer < 0 && connect(from->socket, &to.any, udp->address_size) == 0) from->connected_peer = peer;
-  socklen_t named = from->connected_peer == peer ? 0 : udp->address_size;
+  socklen_t named = udp->connected && udp->first_peer == peer ? 0 : udp->address_size;
   uint32_t size = size_of(packets);
-  if (count > 1 ? size != from->segment : from->segment && size > from->segment) {
-    from->segment = count > 1 ? size : 0;
-    if (setsockopt(from->socket, IPPROTO_UDP, UDP_SEGMENT, &from->segment, sizeof from->segment) != 0) return errno;
-  }
+  if ((count > 1 ? size != from->segment : from->segment && size > from->segment) &&
+      !set_segment(from, count > 1 ? size : 0))
+    return errno;
 
   if (count == 1 && size <= GATHER_HERE) {
     uint8_t bytes[GATHER_HERE];
@@ -61,6 +77,7 @@ static int send_run(wf_udp *udp, uint32_t peer, uint32_t path, const wf_outgoing
 uint32_t wf_udp_send(wf_driver *driver, uint32_t peer, uint32_t path, const wf_outgoing *packets, uint32_t count,
                      wf_time now) {
   wf_udp *udp = (wf_udp *)driver;
+  if (udp->first_peer < 0) ready_paths(udp, peer);
   for (uint32_t sent = 0, length; sent < count; sent += length) {
     length = run_length(udp, packets + sent, count - sent);
     int cause = send_run(udp, peer, path, packets + sent, length);

@@ -30,8 +30,6 @@ typedef struct {
 
 typedef struct {
   int socket;
-  // A connected socket skips the route look-up. Each connects to the first peer that it serves.
-  int64_t connected_peer;
   uint32_t segment; // The socket's UDP_SEGMENT, which costs less than saying it with each send.
 } wf_udp_path;
 
@@ -44,6 +42,9 @@ typedef struct {
   uint32_t peer_count;
   wf_udp_path paths[WF_MAX_PATHS];
   uint32_t path_count;
+  // A connected socket skips the route look-up, so all paths connect to the first peer. It is -1 until then.
+  int64_t first_peer;
+  bool connected;
   uint32_t beacon_count; // Only the beacon's thread uses it.
   struct pollfd lanes[WF_UDP_MAX_LANES];
   uint32_t lane_overflows[WF_UDP_MAX_LANES];

@@ -1,0 +1,49 @@
+// Runs the examples, and the code in the docs.
+import assert from "node:assert/strict";
+import { rdmaDouble } from "./rdma_double/double.ts";
+import { deno, output, root, scratch } from "./support.ts";
+
+const namesIn = (folder) => [...Deno.readDirSync(`${root}${folder}`)].map(({ name }) => `${folder}/${name}`);
+const blocksOf = (text, language) =>
+  [...text.matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, "gm"))].map(([, code]) => code);
+
+async function succeeds(command, env = {}) {
+  const { code, stdout, stderr } = await output(command, { cwd: root, env });
+  assert.equal(code, 0, `${command.join(" ")}\n${stdout}${stderr}`);
+  assert.doesNotMatch(stdout, /WRONG/);
+}
+
+for (const page of ["README.md", ...namesIn("docs")]) {
+  Deno.test(`the code in ${page} runs, and its links lead somewhere`, async () => {
+    const url = new URL(`../${page}`, import.meta.url);
+    const text = await Deno.readTextFile(url);
+    await using folder = await scratch();
+    await using nic = await rdmaDouble({ devices: [{ name: "mlx5_0" }, { name: "mlx5_1" }] });
+    for (const code of blocksOf(text, "ts")) {
+      const script = await folder.write(
+        "block.ts",
+        code.replace(/from "(\.[^"]+)"/g, (_, path) => `from "${new URL(path, url)}"`),
+      );
+      await succeeds([...deno, "--check", script], code.includes("verbs(") ? nic.env : {});
+    }
+    // The tests and the benchmarks are no part of a test.
+    for (const code of blocksOf(text, "sh").filter((code) => !/task (test|bench)/.test(code))) {
+      const script = `deno() { "${deno[0]}" "$@"; }\n${code.replaceAll("npx -y deno@2.9.6", "deno")}`;
+      await succeeds(["sh", "-ec", script]);
+    }
+    for (const [, target] of text.matchAll(/\]\((?!http|#)([^)#]+)/g)) await Deno.stat(new URL(target, url));
+  });
+}
+
+Deno.test("the README's script is the example, and has at most 15 lines", async () => {
+  const example = await Deno.readTextFile(`${root}examples/allreduce.ts`);
+  assert.equal(
+    blocksOf(await Deno.readTextFile(`${root}README.md`), "ts")[0],
+    example.replace("../mod.ts", "./mod.ts"),
+  );
+  assert.ok(example.trimEnd().split("\n").length <= 15);
+});
+
+Deno.test("one script runs on all three networks", async () => {
+  for (const network of ["sim", "emulate", "local"]) await succeeds([...deno, "examples/three_networks.ts", network]);
+});
