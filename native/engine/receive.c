@@ -38,12 +38,20 @@ static void advance_window(wf_receiver *receiver, wf_time now) {
     wf_ring_release(&receiver->arrivals, &receiver->engine->context->pool, sizeof(wf_arrival));
 }
 
+// A placing driver's acknowledgements get no ride. So while a message is arriving slowly, one waits for a few chunks.
+static wf_time ack_delay(const wf_receiver *receiver, const wf_arrival *arrival, wf_time now) {
+  wf_time least = receiver->engine->driver->ack_delay, spacing = now - receiver->last_whole;
+  if (!receiver->placing || arrival->is_last || !receiver->open_messages) return least;
+  return wf_max(least, wf_min(3 * spacing, 2 * WF_MS));
+}
+
 void wf_on_whole(wf_receiver *receiver, const wf_arrival *arrival, wf_report done, bool urgent, wf_time now) {
   done.kind = WF_DONE;
   done.marked = arrival->marked;
   receiver->peer->ack_path = done.path;
   if (!receiver->reliable)
-    wf_owe_report(receiver, done, arrival->began, urgent ? now : now + receiver->engine->driver->ack_delay);
+    wf_owe_report(receiver, done, arrival->began, urgent ? now : now + ack_delay(receiver, arrival, now));
+  receiver->last_whole = now;
   if (urgent && !wf_before(done.seq, receiver->awaited_seq)) receiver->awaited_seq = done.seq + 1;
   if (done.seq != receiver->next_seq) return;
   bool awaited = wf_before(receiver->next_seq, receiver->awaited_seq);

@@ -195,6 +195,8 @@ struct wf_receiver {
   uint32_t next_seq, unseen_seq;
   uint32_t awaited_seq; // If it is ahead of `next_seq`, the sender waits to hear of every chunk before it.
 
+  wf_time last_whole;
+
   wf_ring reports;
   uint32_t oldest_report, next_unsent, next_report;
   uint32_t frame_serial;

@@ -62,7 +62,7 @@ export function traitsOf(driver: Driver | undefined, mtu: number): Traits {
       packetSize: mtu,
       burstSize: 32 * KiB,
       capacity: 2 ** 32 - 1,
-      ackDelay: 50 * us,
+      ackDelay: 10 * us,
     };
   }
   const overhead = driver?.family === "ipv6" ? 48 : 28;

@@ -2,30 +2,37 @@
 import { KiB, MiB, pair, star } from "../../mod.ts";
 import { mean } from "../../runtime/result/statistics.ts";
 import { formatBytes, formatTime } from "../../runtime/units.ts";
-import { type Contest, race, weft } from "./contender.ts";
+import { type Contest, race, speedUp, weft } from "./contender.ts";
 import { bareUdp, tunedPeers } from "./peers.ts";
 import { printTable, times } from "./table.ts";
 
 async function sweep(title: string, topology: Contest["topology"], sizes: number[], rounds: number): Promise<void> {
-  const points = sizes.map((size) => {
-    const iterations = Math.max(7, Math.min(1000, 64 * MiB / size));
-    return { size, iterations, warmup: Math.ceil(iterations / 3) };
-  });
+  const limits = topology.kind === "pair" ? [bareUdp] : [];
   for (const operation of ["allreduce", "alltoall"] as const) {
-    const limits = topology.kind === "pair" ? [bareUdp] : [];
-    const scores = await race({ topology, operation, points }, [weft, ...limits, ...tunedPeers(operation)], rounds);
-    const ours = ["Weft", ...limits.map(({ library }) => library)];
-    const ratios = ours.map((library) =>
-      scores.map((score) => Math.min(score["Open MPI"].time, score.Gloo.time) / score[library].time)
+    const rows: { label: string; time: string; ratios: number[] }[] = [];
+    for (const size of sizes) {
+      const iterations = Math.max(7, Math.min(1000, 64 * MiB / size));
+      const contest = { topology, operation, size, iterations, warmup: Math.ceil(iterations / 3) };
+      const score = await race(contest, [weft, ...tunedPeers(operation), ...limits], rounds);
+      const ceilings = limits.map(({ library }) => speedUp(score) / score[library].ratio);
+      const ratios = [score["Open MPI"].ratio, score.Gloo.ratio, speedUp(score), ...ceilings];
+      rows.push({ label: formatBytes(size), time: formatTime(score.Weft.time), ratios });
+    }
+    const means = rows[0].ratios.map((_, column) => Math.exp(mean(rows.map(({ ratios }) => Math.log(ratios[column])))));
+    rows.push({ label: "Geometric mean", time: "", ratios: means });
+    const header = [
+      "Size",
+      "Weft",
+      "Over Open MPI",
+      "Over Gloo",
+      "Over the better",
+      ...limits.map(() => "Bare UDP over it"),
+    ];
+    printTable(
+      `${operation}, ${title}`,
+      header,
+      rows.map(({ label, time, ratios }) => [label, time, ...ratios.map(times)]),
     );
-    const libraries = ["Weft", "Open MPI", "Gloo"];
-    const rows = scores.map((score, index) => [
-      formatBytes(sizes[index]),
-      ...libraries.map((library) => formatTime(score[library].time)),
-      ...ratios.map((column) => times(column[index])),
-    ]);
-    rows.push(["Geometric mean", "", "", "", ...ratios.map((column) => times(Math.exp(mean(column.map(Math.log)))))]);
-    printTable(`${operation}, ${title}`, ["Size", ...libraries, "Speed-up", ...limits.map(() => "Bare UDP's")], rows);
   }
 }
 

@@ -2,18 +2,14 @@
 import { allreduce, alltoall, emulate, type ExperimentOptions, loss, run } from "../../mod.ts";
 import { percentile } from "../../runtime/result/statistics.ts";
 
-export interface Point {
-  size: number;
-  warmup: number;
-  iterations: number;
-}
-
 export interface Contest {
   topology: Parameters<typeof emulate>[0];
   /** Applied by the fabric to each packet. */
   loss?: number;
   operation: "allreduce" | "alltoall";
-  points: Point[];
+  size: number;
+  warmup: number;
+  iterations: number;
   /** Leaves out the checks. */
   bare?: boolean;
   /** Seconds after which a peer counts as hung. */
@@ -23,18 +19,20 @@ export interface Contest {
 export interface Contender {
   library: string;
   tuning: string;
-  /** Returns each iteration's time for each point, or nothing if the turn is void. `round` seeds the fabric. */
-  time(contest: Contest, round: number): Promise<number[][]>;
+  /** Returns each iteration's time, or nothing if the turn is void. `round` seeds the fabric. */
+  time(contest: Contest, round: number): Promise<number[]>;
 }
 
-export function experimentOf(contest: Contest, round: number, { size, ...repeats }: Point): ExperimentOptions {
+export function experimentOf(contest: Contest, round: number): ExperimentOptions {
+  const { size, warmup, iterations } = contest;
   return {
     network: emulate(contest.topology),
     workload: { allreduce, alltoall }[contest.operation]({ size }),
     faults: contest.loss ? [loss({ probability: contest.loss })] : [],
     check: !contest.bare,
     seed: round + 1,
-    ...repeats,
+    warmup,
+    iterations,
   };
 }
 
@@ -43,13 +41,9 @@ export const weft: Contender = {
   library: "Weft",
   tuning: "defaults",
   async time(contest, round) {
-    const times = [];
-    for (const point of contest.points) {
-      const result = await run(experimentOf(contest, round, point));
-      if (result.wrong) throw new Error(`Wrong output:\n${result}`);
-      times.push(result.times);
-    }
-    return times;
+    const result = await run(experimentOf(contest, round));
+    if (result.wrong) throw new Error(`Wrong output:\n${result}`);
+    return result.times;
   },
 };
 
@@ -61,31 +55,36 @@ export const median = (values: number[]): number => quantile(values, 0.5);
 
 export interface Score {
   time: number;
+  /** Its time over the first contender's. */
+  ratio: number;
   tuning: string;
 }
 
 /**
- * Gives each contender one turn in each round. For each point, returns each library's median over the rounds, under the
- * tuning that is best at that point.
+ * Times each contender once in each round, and scores each library by its best tuning. A virtual machine's speed can
+ * change by half within a minute, so a ratio is taken within each round, and the first contender goes in the middle.
  */
 export async function race(
   contest: Contest,
-  contenders: Contender[],
+  [first, ...rest]: Contender[],
   rounds: number,
-  statistic: (times: number[]) => number = median,
-): Promise<Record<string, Score>[]> {
-  const figures = contenders.map(() => contest.points.map((): number[] => []));
+): Promise<Record<string, Score>> {
+  const order = rest.toSpliced(Math.floor(rest.length / 2), 0, first);
+  const turns = new Map(order.map((contender) => [contender, [] as number[]]));
   for (let round = 0; round < rounds; round++) {
-    for (const [index, contender] of contenders.entries()) {
-      (await contender.time(contest, round)).forEach((times, point) => figures[index][point].push(statistic(times)));
+    for (const contender of round % 2 ? order.toReversed() : order) {
+      turns.get(contender)!.push(median(await contender.time(contest, round)));
     }
   }
-  return contest.points.map((_, point) => {
-    const best: Record<string, Score> = {};
-    contenders.forEach(({ library, tuning }, index) => {
-      const time = median(figures[index][point]) ?? Infinity;
-      if (time < (best[library]?.time ?? Infinity)) best[library] = { time, tuning };
-    });
-    return best;
-  });
+  const best: Record<string, Score> = {};
+  for (const [{ library, tuning }, times] of turns) {
+    const ratio = median(times.map((time, round) => time / turns.get(first)![round]).filter(Boolean));
+    if (ratio < (best[library]?.ratio ?? Infinity)) {
+      best[library] = { time: median(times.filter(Boolean)), ratio, tuning };
+    }
+  }
+  return best;
 }
+
+/** How many times faster than the better peer the first contender is. */
+export const speedUp = (score: Record<string, Score>): number => Math.min(score["Open MPI"].ratio, score.Gloo.ratio);

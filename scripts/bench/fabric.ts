@@ -1,7 +1,7 @@
 /** Allreduce beside the peers, across four shaped spines, with and without loss. */
 import { KiB, leafSpine, MiB } from "../../mod.ts";
 import { formatTime } from "../../runtime/units.ts";
-import { type Contender, type Contest, quantile, race, weft } from "./contender.ts";
+import { type Contender, type Contest, quantile, race, speedUp, weft } from "./contender.ts";
 import { gloo, openMpi, tunedPeers } from "./peers.ts";
 import { percent, printTable, times } from "./table.ts";
 
@@ -10,14 +10,15 @@ const fabric = (hostsPerLeaf: number) =>
 const large = (hostsPerLeaf: number): Contest => ({
   topology: fabric(hostsPerLeaf),
   operation: "allreduce",
-  points: [{ size: 16 * MiB, warmup: 2, iterations: 5 }],
+  size: 16 * MiB,
+  warmup: 2,
+  iterations: 5,
 });
 /** Open MPI's put protocol stalls on shaped links. */
 const shaped = { btl_tcp_flags: "send" };
-const fastestPeer = (score: Record<string, { time: number }>) => Math.min(score["Open MPI"].time, score.Gloo.time);
 
 /** Only messages over the eager limit are striped, so that limit is left small. */
-function striped(links: number): Contender {
+function stripedMpi(links: number): Contender {
   const settings = { ...shaped, btl_tcp_links: links, btl_tcp_eager_limit: 65536, coll_tuned_allreduce_algorithm: 4 };
   const contender = openMpi(`${links} links`, settings, "Open MPI, striped");
   // Open MPI 4.1 sometimes hangs as it opens several links. Such a turn does not count against it.
@@ -25,20 +26,27 @@ function striped(links: number): Contender {
 }
 
 export async function multipath(rounds: number): Promise<void> {
-  const libraries = ["Weft", "Open MPI", "Gloo", "Open MPI, striped"];
+  const libraries = ["Weft", "Open MPI", "Gloo"];
   const rows = [];
   for (const hostsPerLeaf of [1, 2]) {
-    const contenders = [weft, ...tunedPeers("allreduce", shaped), ...[4, 8, 16].map(striped)];
-    const [score] = await race(large(hostsPerLeaf), contenders, rounds);
+    const contenders = [weft, ...tunedPeers("allreduce", shaped), ...[2, 4, 8].map(stripedMpi)];
+    const score = await race(large(hostsPerLeaf), contenders, rounds);
     const stripes = score["Open MPI, striped"];
+    const striped = stripes ? [formatTime(stripes.time), `${times(stripes.ratio)} (${stripes.tuning})`] : ["hung", ""];
     rows.push([
       `${2 * hostsPerLeaf}`,
       ...libraries.map((library) => formatTime(score[library].time)),
-      times(fastestPeer(score) / score.Weft.time),
-      `${times(stripes.time / score.Weft.time)} (${stripes.tuning})`,
+      times(speedUp(score)),
+      ...striped,
     ]);
   }
-  printTable("16 MiB allreduce across four 1 Gb/s spines", ["Ranks", ...libraries, "Speed-up", "Over striped"], rows);
+  printTable("16 MiB allreduce across four 1 Gb/s spines", [
+    "Ranks",
+    ...libraries,
+    "Speed-up",
+    "Open MPI, striped",
+    "Over that",
+  ], rows);
 }
 
 export async function goodput(rounds: number): Promise<void> {
@@ -48,7 +56,7 @@ export async function goodput(rounds: number): Promise<void> {
     library: `${contender.library} with loss`,
     time: (contest, round) => contender.time({ ...contest, loss: 0.01 }, round),
   }));
-  const [score] = await race(large(1), [...contenders, ...lossy], rounds);
+  const score = await race(large(1), [...contenders, ...lossy], rounds);
   const rows = contenders.map(({ library }) => {
     const [clean, withLoss] = [score[library].time, score[`${library} with loss`].time];
     return [library, formatTime(clean), formatTime(withLoss), percent(clean / withLoss)];
@@ -58,12 +66,12 @@ export async function goodput(rounds: number): Promise<void> {
 
 /** The 50,000 operations are taken in turns, and pooled. */
 export async function tail(rounds: number): Promise<void> {
-  const points = [{ size: 32 * KiB, warmup: 100, iterations: Math.ceil(50_000 / rounds) }];
+  const repeats = { size: 32 * KiB, warmup: 100, iterations: Math.ceil(50_000 / rounds) };
   const contest: Contest = {
     topology: fabric(1),
     operation: "allreduce",
     loss: 0.01,
-    points,
+    ...repeats,
     bare: true,
     timeout: 1800,
   };
@@ -75,7 +83,7 @@ export async function tail(rounds: number): Promise<void> {
   const pooled = contenders.map((): number[] => []);
   for (let round = 0; round < rounds; round++) {
     for (const [index, contender] of contenders.entries()) {
-      pooled[index] = pooled[index].concat((await contender.time(contest, round))[0]);
+      pooled[index] = pooled[index].concat(await contender.time(contest, round));
     }
   }
   const rows = contenders.map(({ library }, index) => [

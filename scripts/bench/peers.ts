@@ -47,19 +47,13 @@ async function buildPeers(): Promise<string> {
 }
 
 async function fabricFor(contest: Contest, round: number): Promise<Fabric> {
-  const { network, faults, seed } = (await resolve(experimentOf(contest, round, contest.points[0]))).experiment;
+  const { network, faults, seed } = (await resolve(experimentOf(contest, round))).experiment;
   return buildFabric(graphOf((network as Emulate).topology), { faults, seed, family: "ipv4", xdp: false });
 }
 
-function argumentsOf({ operation, bare, points }: Contest): string[] {
-  return [
-    operation,
-    bare ? "bare" : "checked",
-    ...points.map(({ size, warmup, iterations }) => `${size}:${warmup}:${iterations}`),
-  ];
+function argumentsOf({ operation, bare, size, warmup, iterations }: Contest): string[] {
+  return [operation, bare ? "bare" : "checked", size, warmup, iterations].map(String);
 }
-
-const parse = (output: string): number[][] => output.trim().split("\n").map((line) => JSON.parse(line));
 
 /** mpirun starts its daemons through this in place of ssh. Each rank gets a host name, and a core if there are enough. */
 function agentFor({ hosts }: Fabric): string {
@@ -97,7 +91,7 @@ export function openMpi(
         ...settings,
       };
       const pin = hosts.length <= cores ? ["taskset", "-c", "0"] : [];
-      return parse(
+      return JSON.parse(
         await capture([
           ...[
             ...hosts[0].enter,
@@ -138,7 +132,7 @@ export function gloo(algorithm: "ring" | "halving-doubling"): Contender {
           env: { ...shared, RANK: `${rank}`, ADDRESS: address },
         })
       );
-      return parse((await Promise.all(outputs))[0]);
+      return JSON.parse((await Promise.all(outputs))[0]);
     },
   };
 }
@@ -163,7 +157,7 @@ export const bareUdp: Contender = {
         ...argumentsOf(contest),
       ], { env });
     });
-    return parse((await Promise.all(outputs))[0]);
+    return JSON.parse((await Promise.all(outputs))[0]);
   },
 };
 

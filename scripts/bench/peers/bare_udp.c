@@ -40,7 +40,7 @@ void peer_open(int *own_rank, int *ranks) {
       bind(channel, (struct sockaddr *)&own, sizeof own) || connect(channel, (struct sockaddr *)&other, sizeof other)) {
     abort();
   }
-  usleep(200000); // Until the other rank has bound its socket too.
+  usleep(100000); // Until the other rank has bound its socket too.
 }
 
 void peer_close(void) {}

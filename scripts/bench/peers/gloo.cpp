@@ -28,7 +28,7 @@ void peer_open(int *rank, int *ranks) {
 
 // A rank that leaves while another still reads makes that one throw.
 void peer_close() {
-  usleep(500000);
+  usleep(100000);
   _exit(0);
 }
 
@@ -41,9 +41,6 @@ bool peer_prepare(bool is_allreduce, float *input, float *output, size_t count) 
   if (is_allreduce && std::string(getenv("ALGORITHM")) == "halving-doubling") {
     auto algorithm =
         std::make_shared<gloo::AllreduceHalvingDoubling<float>>(context, std::vector<float *>{output}, count);
-    // Its buffers must outlive the acknowledgements that other ranks still send to them.
-    static std::vector<decltype(algorithm)> kept;
-    kept.push_back(algorithm);
     operation = [algorithm] { algorithm->run(); };
     return true;
   }

@@ -1,7 +1,7 @@
 // Times a peer as Weft times itself: fresh input, a barrier, the operation, a barrier, the check; each iteration by its
-// slowest rank; buffers on huge pages. Rank 0 prints a line of JSON for each size.
+// slowest rank; buffers on huge pages. Rank 0 prints the times as JSON.
 //
-// Usage: PROGRAM allreduce|alltoall checked|bare SIZE:WARMUP:ITERATIONS...
+// Usage: PROGRAM allreduce|alltoall checked|bare SIZE WARMUP ITERATIONS
 // `bare` leaves out the checks and the barriers, so that a barrier's lost packet is never charged to the peer.
 #include "base/clock.h"
 #include "peer.h"
@@ -55,13 +55,10 @@ static void measure(bool is_allreduce, bool checked, size_t size, long warmup, l
 }
 
 int main(int argc, char **argv) {
+  if (argc != 6) return 2;
   peer_open(&rank, &ranks);
-  for (int i = 3; i < argc; i++) {
-    char *next;
-    size_t size = strtoull(argv[i], &next, 10);
-    long warmup = strtol(next + 1, &next, 10), iterations = strtol(next + 1, NULL, 10);
-    measure(strcmp(argv[1], "allreduce") == 0, strcmp(argv[2], "checked") == 0, size, warmup, iterations);
-  }
+  measure(strcmp(argv[1], "allreduce") == 0, strcmp(argv[2], "checked") == 0, strtoull(argv[3], NULL, 10),
+          strtol(argv[4], NULL, 10), strtol(argv[5], NULL, 10));
   (void)fflush(stdout);
   peer_barrier();
   peer_close();

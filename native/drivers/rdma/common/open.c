@@ -8,7 +8,7 @@
 // The engine sends half of this between two kicks: 16 chunks of 32 KiB.
 enum { BURST_SIZE = 1 << 20 };
 
-#define ACK_DELAY (50 * WF_US)
+#define ACK_DELAY (10 * WF_US)
 
 // EFA's provider cannot poll past a completion whose queue pair is gone.
 static void discard_completions(struct ibv_cq *cq) {
