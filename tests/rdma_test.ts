@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { allreduce, alltoall, efa, local, stream, verbs } from "../mod.ts";
 import { rdmaDouble } from "./rdma_double/double.ts";
-import { deno, output, root, scratch } from "./support.ts";
+import { deno, descendants, output, root, scratch, until } from "./support.ts";
 
 const suites = {
   "RoCE": [{ devices: [{}, {}] }, "--device nic0 --device nic1"],
@@ -63,13 +63,13 @@ Deno.test("with no options it finds its settings, records them, and writes each 
 
 for (const qp of ["uc", "rc"]) {
   Deno.test(`${qp}: a write that is held back is shut out, and spoils nothing`, async () => {
-    const config = { devices: [{ hold: { write: 20, ms: 300 }, reuseNumbers: false }] };
+    const config = { devices: [{ hold: { write: 20, ms: 300 }, reuseNumbers: true }] };
     const transport = { paths: 4 };
     const { wrong, counters, counts, error } = await runOn(config, {
       network: between(verbs({ qp })),
       transport,
       workload,
-      iterations: 250,
+      iterations: 400,
     });
     assert.equal(wrong, 0, error);
     assert.ok(counters.fences > 0 && counts.heldShutOut > 0 && !counts.heldLanded, JSON.stringify(counts));
@@ -124,6 +124,22 @@ Deno.test("eight ranks all exchange", async () => {
     workload: alltoall({ size: "1MiB" }),
   });
   assert.equal(wrong, 0, error);
+});
+
+Deno.test("a peer that dies is named, under either transport", async () => {
+  for (const transport of [{}, "hardware"]) {
+    await using nic = await rdmaDouble();
+    await using folder = await scratch();
+    const file = await folder.write(
+      "endless.json",
+      JSON.stringify({ network: between(verbs()), transport, workload, iterations: 1e6 }),
+    );
+    const running = output([...deno, `${root}/runtime/cli/main.ts`, "run", file], { env: nic.env });
+    await until(() => nic.counts().writes > 100, "the first writes");
+    const family = await descendants(Deno.pid);
+    Deno.kill(family.find((pid) => Deno.readTextFileSync(`/proc/${pid}/cmdline`).endsWith("weft-rank-1\0")), "SIGKILL");
+    assert.match((await running).stderr, /rank 1\b/);
+  }
 });
 
 Deno.test("what cannot work is refused by its cause", async () => {

@@ -41,7 +41,8 @@ static void begin(wf_world *world, uint32_t entry, int64_t iteration) {
 // completion, which something may be waiting to answer, unless packets have been piling up.
 static bool receive(host *self, wf_time *now) {
   wf_sink *engine = wf_engine_sink(self->engine);
-  uint64_t enough = engine->delivered + self->driver->burst_size / 2;
+  uint64_t enough = engine->delivered + wf_max(self->driver->burst_size / 2,
+                                               wf_min((int64_t)self->run->context.settings.chunk, 1 << 20) * 7 / 8);
   bool any = wf_fault_filter_release(&self->filter, *now);
   for (int i = 0; i < POLLS_PER_TURN && engine->delivered < enough; i++) {
     if (wf_has_completion(self->engine) && *now - engine->latest < BACKLOG) break;

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 
 // Long copies take turns with the engine, so that they overlap with transfer.
-enum { TURN_BYTES = 64 * 1024 };
+enum { TURN_BYTES = 256 * 1024 };
 
 wf_progress wf_step_allocate(wf_schedule *schedule, const int64_t *operands, wf_time now) {
   (void)now;

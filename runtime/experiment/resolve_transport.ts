@@ -2,7 +2,7 @@
 import { constants } from "../../ffi/layout.ts";
 import { OptionError } from "../errors.ts";
 import { fullBurst, isRdma, strideOf } from "../network/driver.ts";
-import { lineRateOf, type Network, networkTraits } from "../network/network.ts";
+import { type Network, networkTraits, slowestRateOf } from "../network/network.ts";
 import { type Slot, slots } from "../policy/library.ts";
 import { Policy, type Signal } from "../policy/policy.ts";
 import type { SerialPolicy } from "../policy/serial/form.ts";
@@ -43,8 +43,8 @@ function resolveChunk(chunk: number | undefined, network: Network): number {
   const traits = networkTraits(network);
   if (chunk === undefined) {
     if (!network.driver || isRdma(network.driver)) return 32 * KiB;
-    // AF_XDP has no datagram to fill, and on a fast link each acknowledgement takes time from sending.
-    return fullBurst(traits) * (network.driver.kind === "xdp" && lineRateOf(network) >= 25 * Gbps ? 2 : 1);
+    // On a fast link the processor is the limit, and larger chunks take fewer decisions and acknowledgements.
+    return fullBurst(traits) * (slowestRateOf(network) >= 25 * Gbps ? 2 : 1);
   }
   const most = strideOf(traits) * constants.maxChunkPackets;
   if (traits.placing || chunk <= most) return chunk;

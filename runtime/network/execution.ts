@@ -38,6 +38,11 @@ export class Execution implements Disposable {
     }
   }
 
+  /** For a real rank, whose hooks take time that counts. */
+  rehearse(): void {
+    if (!this.#watch) this.#policies.rehearse(this.job.settings.chunk);
+  }
+
   /** Connects, warms up, and leaves all ranks ready for the first timed iteration. */
   async warmUp(): Promise<void> {
     const { setup, prepare, iterate, barrier } = this.job.entries;

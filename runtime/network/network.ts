@@ -36,3 +36,8 @@ export const nominalRate: number = 100 * Gbps;
 export function lineRateOf(network: Network): number {
   return (network.kind === "local" ? undefined : runningTopology(network).rate) ?? nominalRate;
 }
+
+export function slowestRateOf(network: Network): number {
+  const topology = network.kind === "local" ? undefined : runningTopology(network);
+  return Math.min(lineRateOf(network), topology?.kind === "leafSpine" && topology.uplinkRate || Infinity);
+}

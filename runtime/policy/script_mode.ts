@@ -3,6 +3,7 @@ import { Event } from "../../ffi/layout.ts";
 import type { Hooks } from "../../ffi/native_run.ts";
 import { PolicyError } from "../errors.ts";
 import { Random } from "../random.ts";
+import { us } from "../units.ts";
 import type { Slot } from "./library.ts";
 import {
   attach,
@@ -19,6 +20,7 @@ import { revive } from "./serial/revive.ts";
 import { Traces } from "./traces.ts";
 
 const at = Event.at;
+const rehearsals = 6000;
 
 interface Policies {
   cc: CongestionControl;
@@ -117,6 +119,27 @@ export class ScriptPolicies {
       (this.#policy = recovery).onReordering(reordering);
     }),
   };
+
+  /**
+   * Plays chunks to a connection that does not exist, so that V8 has optimised the hooks before any is timed. That takes
+   * thousands of calls, and is worth a tenth of a short run. It is only for policies with no effect beyond their fields.
+   */
+  rehearse(chunk: number): void {
+    const { event, hooks } = this;
+    event[at.chunk] = event[at.bytes] = chunk;
+    event[at.baseRtt] = event[at.hostDelay] = 4.5 * us;
+    hooks.start();
+    for (let turn = 0; turn < rehearsals; turn++) {
+      event[at.now] = turn * 10 * us;
+      // Spells with and without a queue, so that each branch is seen.
+      event[at.queueing] = (turn >> 6 & 1) * (turn % 101 + 50) * us;
+      event[at.rtt] = event[at.baseRtt] + event[at.queueing];
+      event[at.inflight] = turn % 9 * chunk;
+      hooks.pick();
+      hooks.ack();
+    }
+    this.#connections.pop();
+  }
 
   /** Nothing may be thrown into C, which would carry on. The event says that the hook failed until it has not. */
   #guard(hook: string, call: (policies: Policies) => void): () => void {

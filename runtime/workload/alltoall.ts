@@ -3,7 +3,11 @@ import { input, output, type Program } from "./program.ts";
 import { type Alltoall, coldSize, type Parts, type Setting, stagingLimit } from "./workload.ts";
 
 /** Every block goes straight to its rank, all at once. Each rank starts with its neighbour, so none is mobbed. */
-export function alltoallParts(program: Program, { size, inPlace, recordFlows }: Alltoall, { ranks }: Setting): Parts {
+export function alltoallParts(
+  program: Program,
+  { size, inPlace, recordFlows }: Alltoall,
+  { ranks, limit }: Setting,
+): Parts {
   const block = size / ranks;
   const blockOf = (buffer: number, peer: Expression) => ({
     buffer,
@@ -27,6 +31,8 @@ export function alltoallParts(program: Program, { size, inPlace, recordFlows }: 
       const options = { staged: Number(staged), flow: recordFlows ? 0 : -1 };
       eachPeer(1, (peer) => program.send(blockOf(inPlace ? output : input, peer), { peer }, options));
       eachPeer(-1, (peer) => program.receive(blockOf(output, peer), { peer }));
+      // Copying its own block fills a wait: for the links, or else for the last acknowledgement.
+      if (limit === "memory" && !staged) program.waitReceives();
       if (!inPlace) program.copy(blockOf(output, rank), blockOf(input, rank));
       program.waitReceives();
       program.waitSends();

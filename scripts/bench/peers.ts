@@ -14,6 +14,9 @@ const cores = navigator.hardwareConcurrency;
 /** Large temporary buffers stay mapped between operations. */
 const allocator = { MALLOC_MMAP_MAX_: "0", MALLOC_TRIM_THRESHOLD_: String(2 ** 33) };
 
+/** So that a benchmark that is interrupted leaves no rank spinning. */
+const mortal = ["setpriv", "--pdeathsig", "KILL"];
+
 let built: Promise<string> | undefined;
 
 async function buildPeers(): Promise<string> {
@@ -59,7 +62,9 @@ function argumentsOf({ operation, bare, size, warmup, iterations }: Contest): st
 function agentFor({ hosts }: Fabric): string {
   const cases = hosts.map(({ address, enter }, rank) => {
     const pin = hosts.length <= cores ? `taskset -c ${rank}` : "";
-    return `${address}) shift; exec ${enter.join(" ")} ${pin} unshare -u sh -c "hostname weft${rank}; $*";;`;
+    return `${address}) shift; exec ${
+      [...enter, ...mortal].join(" ")
+    } ${pin} unshare -u sh -c "hostname weft${rank}; exec $*";;`;
   });
   return `#!/bin/sh\ncase "$1" in\n${cases.join("\n")}\nesac\n`;
 }
@@ -96,7 +101,9 @@ export function openMpi(
           ...[
             ...hosts[0].enter,
             ...pin,
+            ...mortal,
             "mpirun",
+            "--leave-session-attached",
             "--allow-run-as-root",
             "--bind-to",
             "none",
@@ -106,7 +113,7 @@ export function openMpi(
           ...["--host", hosts.map(({ address }) => address).join()],
           ...Object.entries(parameters).flatMap(([name, value]) => ["--mca", name, String(value)]),
           ...Object.keys(allocator).flatMap((name) => ["-x", name]),
-          ...[join(folder, "mpi"), ...argumentsOf(contest)],
+          ...[...mortal, join(folder, "mpi"), ...argumentsOf(contest)],
         ], { env: allocator }),
       );
     },
@@ -128,7 +135,7 @@ export function gloo(algorithm: "ring" | "halving-doubling"): Contender {
         ALGORITHM: algorithm,
       };
       const outputs = fabric.hosts.map(({ enter, address }, rank) =>
-        capture([...enter, join(folder, "gloo"), ...argumentsOf(contest)], {
+        capture([...enter, ...mortal, join(folder, "gloo"), ...argumentsOf(contest)], {
           env: { ...shared, RANK: `${rank}`, ADDRESS: address },
         })
       );

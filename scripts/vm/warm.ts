@@ -2,17 +2,16 @@
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build, filesUnder, type Target } from "../../ffi/build.ts";
+import { build, filesUnder } from "../../ffi/build.ts";
 import { coreTarget } from "../../ffi/core.ts";
+import { rdmaTargets } from "../../ffi/rdma/rdma.ts";
 import { WeftError } from "../../runtime/errors.ts";
 import { capture } from "../shell.ts";
 
 const project = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 async function buildLibraries(): Promise<void> {
-  const rdma = new URL("../../ffi/rdma/rdma.ts", import.meta.url);
-  const rdmaTargets: Record<string, Target> | Target[] = existsSync(rdma) ? (await import(rdma.href)).rdmaTargets : [];
-  await Promise.all([coreTarget, ...Object.values(rdmaTargets ?? [])].map((target) => build(target)));
+  await Promise.all([coreTarget, ...Object.values(rdmaTargets)].map((target) => build(target)));
 }
 
 /**

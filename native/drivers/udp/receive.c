@@ -43,6 +43,8 @@ static bool read_datagram(int socket, uint8_t *inbox, datagram *got) {
 static uint32_t poll_lane(wf_udp *udp, uint32_t lane, wf_sink *sink, wf_time now) {
   // So that the first payload starts a cache line.
   uint8_t *inbox = udp->inbox + (-((uintptr_t)udp->inbox + WF_HEADER_SIZE) & 63);
+  // Read beside `now`, and not after the call, which takes time.
+  int64_t wall = wf_read_clock(CLOCK_REALTIME);
   datagram got;
   if (!read_datagram(udp->lanes[lane].fd, inbox, &got)) return 0;
 
@@ -51,7 +53,7 @@ static uint32_t poll_lane(wf_udp *udp, uint32_t lane, wf_sink *sink, wf_time now
     udp->lane_overflows[lane] = got.overflows;
   }
   // The kernel's stamp keeps time spent in the socket out of round trips. The wall clock can step, hence the bounds.
-  int64_t age = got.stamp ? wf_read_clock(CLOCK_REALTIME) - got.stamp : 0;
+  int64_t age = got.stamp ? wall - got.stamp : 0;
   wf_incoming packet = {.marked = got.marked,
                         .arrived = now - wf_min(wf_max(0, age), wf_min(now, 3600 * WF_SECOND) / WF_NS) * WF_NS};
   uint32_t count = 0;

@@ -55,6 +55,7 @@ async function serve(orders: Orders): Promise<void> {
   });
   execution.native.drive(driver, rank);
   say({ kind: "address", body: driver.address });
+  execution.rehearse();
   const peers = await Promise.all((await hear("peers")).map(driver.resolvePeer));
   peers.forEach((address, peer) => execution.native.addPeer(peer, address));
 
