@@ -68,8 +68,10 @@ static void build(const recipe *how, const wf_endpoint *to, const uint8_t *conte
   for (uint32_t i = 0, at = 0; at < frame_size; i++, at += buffer_size)
     buffers[i] = malloc(wf_min(buffer_size, frame_size - at));
   const wf_route route = wf_route_between(&(wf_endpoint){.ip = {0xff, 0xfe, 0xfd, how->fill}, .v6 = to->v6}, to);
-  wf_frame_build(&route, how->source_port, &(wf_outgoing){head, payload, head_size, size - head_size}, buffers,
-                 buffer_size);
+  wf_frame_build(
+      &route, how->source_port,
+      &(wf_outgoing){.head = head, .payload = payload, .head_size = head_size, .payload_size = size - head_size},
+      buffers, buffer_size);
   for (uint32_t i = 0, at = 0; at < frame_size; i++, at += buffer_size) {
     memcpy(frame + at, buffers[i], wf_min(buffer_size, frame_size - at));
     free(buffers[i]);

@@ -18,7 +18,10 @@ WF_EXPORT uint32_t send_copies(wf_driver *driver, uint32_t path, const uint8_t *
   enum { BURST = 44 };
   wf_outgoing packets[BURST];
   for (int i = 0; i < BURST; i++)
-    packets[i] = (wf_outgoing){bytes, size > head_size ? bytes + head_size : NULL, head_size, size - head_size};
+    packets[i] = (wf_outgoing){.head = bytes,
+                               .payload = size > head_size ? bytes + head_size : NULL,
+                               .head_size = head_size,
+                               .payload_size = size - head_size};
   uint32_t sent = 0;
   while (sent < count) {
     const uint32_t offered = wf_min(BURST, count - sent), taken = driver->send(driver, 0, path, packets, offered, 0);

@@ -1,0 +1,18 @@
+/** `deno task test [FILE… | --filter TEXT]`: installs what the suites need, and runs them. */
+import { ensurePackages } from "./packages.ts";
+import { mustRun } from "./shell.ts";
+import { guestPackages } from "./vm/guest.ts";
+
+await ensurePackages([
+  ...["gcc", "libc6-dev", "iproute2", "util-linux", "bsdutils"],
+  // AF_XDP, and the tools with which its tests set up links.
+  ...["libxdp-dev", "ethtool", "nftables"],
+  // RDMA, on the stand-in and in the guest.
+  ...Deno.build.arch === "x86_64" ? guestPackages : ["libibverbs-dev", "ibverbs-utils"],
+  // Fuzzing.
+  ...["clang", "libclang-rt-dev"],
+  // The vector kernels of other processors.
+  ...Deno.build.arch === "x86_64" ? ["qemu-user", "gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"] : [],
+], "the tests");
+if (Deno.uid() !== 0) console.log("Without root, the AF_XDP suites are left out.");
+await mustRun([Deno.execPath(), "test", "--allow-all", "--no-check", ...Deno.args]);
