@@ -57,8 +57,8 @@ Deno.test("with no options it finds its settings, records them, and writes each 
   const { qp, device, gid, mtu } = experiment?.network.driver ?? assert.fail(error);
   assert.deepEqual([wrong, qp, device, gid, mtu, ranks[1].driver.firmware], [0, "uc", "nic1", 3, 2048, "28.1"]);
   assert.ok(Object.values(ranks[0].hardwareCounters).some((change) => change > 0));
-  // A chunk is written again only after a fence, which a rank that is descheduled can provoke.
-  assert.ok(counts.writes >= counters.chunks && counts.writes <= counters.chunks + counters.losses);
+  // Probes are writes too, and a rank that is descheduled can provoke those, and even a fence.
+  assert.ok(counts.writes >= counters.chunks && counts.writes <= counters.chunks + counters.losses + counters.probes);
 });
 
 for (const qp of ["uc", "rc"]) {

@@ -7,7 +7,6 @@ typedef struct {
   wf_driver driver;
   wf_network *network;
   uint32_t host;
-  uint32_t fence_messages;
   wf_map queue_pairs; // For each peer, an array with one for each path.
 } wf_nic;
 

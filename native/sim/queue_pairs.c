@@ -1,6 +1,7 @@
 // A NIC with unreliable connected queue pairs. It cuts a write into packets, and the far one writes each straight to
 // memory while they come in sequence. So a write that loses a packet leaves its earlier ones behind, and is not
 // reported.
+#include "base/random.h"
 #include "base/ring.h"
 #include "sim/nic.h"
 #include <string.h>
@@ -69,11 +70,11 @@ static bool write_chunk(wf_driver *driver, uint32_t peer, uint32_t path, const w
   return true;
 }
 
-// They take each path in turn, since some may be dead.
+// Each takes any path, since some may be dead. Taking them in turn could keep two ranks in step on a dead one.
 static void send_fence_message(wf_nic *nic, wf_sim_kind kind, uint32_t peer, uint32_t path, uint32_t generation,
                                wf_time now) {
   segment head = {.generation = generation, .path = path};
-  uint32_t route = ++nic->fence_messages % (uint32_t)nic->network->run->context.settings.paths;
+  uint32_t route = wf_random(&nic->network->random) % (uint32_t)nic->network->run->context.settings.paths;
   wf_nic_send(nic, kind, peer, route, &(wf_outgoing){.head = &head, .head_size = sizeof head}, FENCE_MESSAGE_SIZE, now);
 }
 
