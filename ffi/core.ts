@@ -54,3 +54,6 @@ export function kernelsName(core: Core): string {
 }
 
 export const cString = (text: string): Uint8Array<ArrayBuffer> => new TextEncoder().encode(`${text}\0`);
+
+/** The text that C has written into a buffer. */
+export const fromCString = (bytes: Uint8Array): string => new TextDecoder().decode(bytes.subarray(0, bytes.indexOf(0)));

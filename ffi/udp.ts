@@ -1,5 +1,5 @@
 import { WeftError } from "../runtime/errors.ts";
-import { type Core, cString } from "./core.ts";
+import { type Core, cString, fromCString } from "./core.ts";
 import { type Row, UdpSettings } from "./layout.ts";
 
 /** A `wf_driver` that no run has taken yet. */
@@ -18,7 +18,7 @@ export interface OpenDriver {
 export function openUdp(core: Core, ip: string, settings: Row<typeof UdpSettings>): OpenDriver {
   const error = new Uint8Array(4096);
   const pointer = core.wf_udp_open(cString(ip), UdpSettings.pack([settings]), error);
-  if (!pointer) throw new WeftError(new TextDecoder().decode(error.subarray(0, error.indexOf(0))));
+  if (!pointer) throw new WeftError(fromCString(error));
   const address = Deno.UnsafePointerView.getCString(core.wf_driver_address(pointer)!);
   const effective = { receivingSockets: address.split(" ").length - 1 };
   return { pointer, address, effective, resolvePeer: (peer) => Promise.resolve(peer) };

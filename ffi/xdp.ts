@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url";
 import { WeftError } from "../runtime/errors.ts";
 import type { Support } from "../runtime/support.ts";
 import { build, findProgram, type Target } from "./build.ts";
-import { cString } from "./core.ts";
+import { cString, fromCString } from "./core.ts";
 import type { OpenDriver } from "./udp.ts";
 import { nextHopFinder } from "./xdp_route.ts";
 
@@ -61,7 +61,7 @@ export async function openXdp(library: string, settings: XdpSettings): Promise<O
   const { paths, queue = -1, zeroCopy = -1, mtu = 0 } = settings;
   const buffer = new Uint8Array(4096); // At least WF_ERROR_SIZE.
   const pointer = await wf_xdp_open(source, name, paths, queue, Number(zeroCopy), mtu, buffer);
-  const report = new TextDecoder().decode(buffer.subarray(0, buffer.indexOf(0)));
+  const report = fromCString(buffer);
   if (!pointer) throw new WeftError(report);
   const { address, ...effective } = JSON.parse(report);
   const nextHop = nextHopFinder(settings, (neighbour) => wf_xdp_solicit(name, source, cString(neighbour)));

@@ -1,6 +1,6 @@
 /** Opens one rank's driver. */
 import { WeftError } from "../../runtime/errors.ts";
-import { cString } from "../core.ts";
+import { cString, fromCString } from "../core.ts";
 import type { OpenDriver } from "../udp.ts";
 import { watchCounters } from "./counters.ts";
 import { load } from "./library.ts";
@@ -37,7 +37,7 @@ export async function openRdma(library: string, settings: RankSettings, run: Run
   const hardwareCounters = watchCounters(settings.nics);
   const error = new Uint8Array(4096); // At least WF_ERROR_SIZE.
   const pointer = wf_rdma_open(cString(settingsText(settings, run)), error);
-  if (!pointer) throw new WeftError(new TextDecoder().decode(error.subarray(0, error.indexOf(0))));
+  if (!pointer) throw new WeftError(fromCString(error));
   // Ranks on other machines were planned apart, so each publishes what its peers must share with it.
   const manner = `${settings.paths} ${settings.qp.toUpperCase()} paths on ${settings.addressing}`;
   return {

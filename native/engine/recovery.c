@@ -1,8 +1,8 @@
 // Loss detection. Paths overtake each other freely, so a chunk is judged only by what follows it on its own path: its
 // own last packet, or a probe. Where that path stays silent while another answers, the path is taken for dead.
 //
-// Either way, a chunk is lost only when the receiver has said that it is missing at a time when it could no longer
-// arrive. With a placing driver that is what keeps a late write from spoiling a buffer: docs/rdma.md has the argument.
+// With a placing driver, a chunk is lost only when the receiver has said that it is missing at a time when it could no
+// longer arrive. That is what keeps a late write from spoiling a buffer: docs/rdma.md has the argument.
 #include "engine/state.h"
 
 static wf_time patience_for(const wf_sender *sender, uint32_t path) {

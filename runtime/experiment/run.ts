@@ -24,7 +24,7 @@ async function execute(
 }
 
 /** Carries each finished `Result` as its `detail`, on the global object. `weft run --json` listens for it. */
-export const resultEvent = "weft:result";
+const resultEvent = "weft:result";
 
 /**
  * Runs one experiment.
